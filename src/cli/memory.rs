@@ -1,0 +1,138 @@
+//! Commands that save, find and govern memories.
+
+use std::{
+    fs,
+    io::{self, Read as _},
+    process,
+};
+
+use anyhow::{Context as _, Result, ensure};
+
+use super::{Context, output};
+use crate::{
+    memory::{MAX_TEXT_BYTES, govern::Action},
+    ops::{
+        Remem,
+        capture::{Capture, Edit},
+        govern::Govern,
+        read::Read,
+        search::Search,
+    },
+    refuse,
+    store::record::Record,
+    system::{files, variable},
+};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Save a memory; a TEXT of - is read from standard input
+    Save(Capture),
+    /// Search memories and past sessions
+    #[group(skip)]
+    Search {
+        /// A question, identifier or error text
+        #[arg(required = true, value_name = "QUERY")]
+        words: Vec<String>,
+        #[command(flatten)]
+        request: Search,
+        /// Show the signals behind each hit's rank
+        #[arg(long)]
+        explain: bool,
+    },
+    /// Show records in full, with source and history
+    Show(Read),
+    /// Change a memory, keeping its id and its history; with no changes given, opens $EDITOR
+    #[group(skip)]
+    Edit {
+        #[command(flatten)]
+        request: Edit,
+        /// The new text, as with --text
+        #[arg(conflicts_with = "text")]
+        new_text: Option<String>,
+    },
+    /// Take records out of recall, keeping them
+    Retire(Read),
+    /// Make retired or superseded records current again
+    Restore(Read),
+    /// Have memories open every session
+    Pin(Read),
+    /// Stop memories from opening every session
+    Unpin(Read),
+    /// Erase records for good
+    Forget {
+        #[command(flatten)]
+        records: Read,
+        /// Only show what would be erased
+        #[arg(long)]
+        dry_run: bool,
+        /// Do not ask first
+        #[arg(long, short)]
+        yes: bool,
+    },
+}
+
+impl Command {
+    pub fn run(self, context: &Context) -> Result<()> {
+        let (Context { caller, out, .. }, remem) = (context, context.open()?);
+        let govern = |action, records: &Read, confirm| {
+            out.show(&remem.govern(&Govern { action, ids: records.ids.clone(), confirm })?)
+        };
+        match self {
+            Self::Save(request) => {
+                out.show(&remem.capture(caller, &Capture { text: typed_or_piped(request.text)?, ..request })?)
+            }
+            Self::Search { words, request, explain } => {
+                let results = remem.search(caller, &Search { query: words.join(" "), ..request })?;
+                out.show_as(&results, if explain { format!("{results:#}") } else { results.to_string() })
+            }
+            Self::Show(request) => out.list(&remem.read(caller, &request)?, ""),
+            Self::Edit { mut request, new_text } => {
+                request.text = new_text.or(request.text).map(typed_or_piped).transpose()?;
+                if let Edit { text: None, kind: None, title: None, topic: None, files: None, .. } = request {
+                    request.text = Some(text_from_editor(&remem, &request.id)?);
+                }
+                out.show(&remem.edit(caller, &request)?)
+            }
+            Self::Retire(records) => govern(Action::Retire, &records, true),
+            Self::Restore(records) => govern(Action::Restore, &records, true),
+            Self::Pin(records) => govern(Action::Pin, &records, true),
+            Self::Unpin(records) => govern(Action::Unpin, &records, true),
+            Self::Forget { records, dry_run, yes } if dry_run || yes => govern(Action::Forget, &records, !dry_run),
+            Self::Forget { records, .. } => {
+                govern(Action::Forget, &records, false)?;
+                if !output::agrees("Erase them for good?")? {
+                    refuse!("nothing was forgotten; add --yes to go ahead");
+                }
+                govern(Action::Forget, &records, true)
+            }
+        }
+    }
+}
+
+fn typed_or_piped(text: String) -> Result<String> {
+    if text != "-" {
+        return Ok(text);
+    }
+    let mut piped = Vec::new();
+    io::stdin().take(MAX_TEXT_BYTES as u64 + 1).read_to_end(&mut piped)?;
+    if piped.len() > MAX_TEXT_BYTES {
+        refuse!("the text is too long: the limit is {MAX_TEXT_BYTES} bytes. Save the conclusion, or split it");
+    }
+    String::from_utf8(piped).context("the text is not UTF-8")
+}
+
+pub fn text_from_editor(remem: &Remem, id: &str) -> Result<String> {
+    let memory = Record::named(&remem.store, id)?;
+    let Some(editor) =
+        variable("VISUAL").or_else(|| variable("EDITOR")).or_else(|| output::is_interactive().then(|| "vi".into()))
+    else {
+        refuse!("nothing to change; give --text, --title, --kind, --topic or --file, or set EDITOR");
+    };
+    let draft = files::stage_beside(&remem.home().store())?;
+    fs::write(&draft, memory.text + "\n")?;
+    // EDITOR may hold arguments, so the shell reads it, as it does for git.
+    let script = format!("{} \"$1\"", editor.to_string_lossy());
+    let status = process::Command::new("/bin/sh").args(["-c", &script, "editor"]).arg(draft.path()).status()?;
+    ensure!(status.success(), "the editor failed ({status}), so nothing was changed");
+    Ok(fs::read_to_string(&draft)?)
+}

@@ -1,0 +1,97 @@
+//! The `remem` command.
+
+mod data;
+mod memory;
+mod output;
+mod project;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{CommandFactory, Parser, Subcommand};
+
+use self::output::Output;
+use crate::{
+    mcp,
+    ops::{Caller, Remem},
+    store,
+    system::{error::report, home::Home},
+};
+
+/// Memory for coding agents.
+#[derive(Parser)]
+#[command(name = "remem", version)]
+pub struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// A name from `remem project list`, or a directory [default: the current directory]
+    #[arg(long, global = true, value_name = "PROJECT", display_order = 100)]
+    project: Option<String>,
+    /// Print the result as JSON
+    #[arg(long, global = true, display_order = 101)]
+    json: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    #[command(flatten)]
+    Memory(memory::Command),
+    /// List, merge or exclude projects
+    #[command(subcommand)]
+    Project(project::Command),
+    #[command(flatten)]
+    Data(data::Command),
+    /// Serve MCP on standard input and output
+    Mcp,
+    /// Print shell completions
+    Completions { shell: clap_complete::Shell },
+}
+
+/// What every command works with.
+struct Context {
+    home: Home,
+    caller: Caller,
+    out: Output,
+}
+
+impl Context {
+    fn open(&self) -> Result<Remem> {
+        Remem::open(&self.home)
+    }
+}
+
+pub fn main() -> ExitCode {
+    // Hosts wait for this one, and building the parser takes a tenth of its start.
+    let cli = match std::env::args_os().skip(1).eq(["mcp"]) {
+        true => Cli { command: Command::Mcp, project: None, json: false },
+        false => Cli::parse(),
+    };
+    run(cli).map_or_else(
+        |error| {
+            report(
+                "remem",
+                &error,
+                &Home::locate().map_or_else(|_| format!("{error:#}"), |home| store::explain(&error, &home)),
+            )
+        },
+        |()| ExitCode::SUCCESS,
+    )
+}
+
+fn run(cli: Cli) -> Result<()> {
+    let context = || {
+        let caller = Caller { directory: std::env::current_dir().ok(), project: cli.project, host: "cli".to_owned() };
+        anyhow::Ok(Context { home: Home::locate()?, caller, out: Output { json: cli.json } })
+    };
+    match cli.command {
+        Command::Memory(command) => command.run(&context()?),
+        Command::Project(command) => command.run(&context()?),
+        Command::Data(command) => command.run(&context()?),
+        Command::Mcp => mcp::serve(),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "remem", &mut script);
+            output::print(String::from_utf8(script)?)
+        }
+    }
+}

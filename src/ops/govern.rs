@@ -1,0 +1,62 @@
+//! Changing what is recalled, after a preview.
+
+use anyhow::{Context, Result};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Remem, one_or_many};
+use crate::{memory::govern::Action, refuse, search, store::record::Record};
+
+const MAX_IDS: usize = 10_000;
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Govern {
+    pub action: Action,
+    #[serde(deserialize_with = "one_or_many")]
+    pub ids: Vec<String>,
+    #[serde(default)]
+    pub confirm: bool,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Governed {
+    pub action: Action,
+    /// False for a preview.
+    pub done: bool,
+    pub records: Vec<Record>,
+    /// Memories that a restored one replaced.
+    pub replaced: Vec<Record>,
+    /// Other records that repeat a forgotten one, and stay unless they are named too.
+    pub echoes: Vec<Record>,
+}
+
+impl Remem {
+    /// All or nothing: one bad id changes no record.
+    pub fn govern(&self, request: &Govern) -> Result<Governed> {
+        let Govern { action, ref ids, confirm } = *request;
+        if ids.is_empty() || ids.len() > MAX_IDS {
+            refuse!("give between 1 and {MAX_IDS} ids");
+        }
+        let mut records = ids.iter().map(|id| Record::named(&self.store, id)).collect::<Result<Vec<_>>>()?;
+        let mut seen = std::collections::HashSet::new();
+        records.retain(|record| seen.insert(record.key));
+        records.iter().try_for_each(|record| action.check(record))?;
+        let echoes = if action == Action::Forget { search::echoes(&self.store, &records)? } else { Vec::new() };
+        let mut replaced = Vec::new();
+        if confirm {
+            self.store.write(|writer| {
+                // Read again under the lock, and after each change: restoring one may supersede the next.
+                records.iter().try_for_each(|record| {
+                    action.apply(writer, &Record::named(writer, &record.id)?).map(|old| replaced.extend(old))
+                })
+            })?;
+        }
+        if confirm && action == Action::Forget {
+            self.store
+                .scrub()
+                .context("the records are forgotten, but their bytes may stay on disk until the next forget")?;
+        }
+        Ok(Governed { action, done: confirm, records, replaced, echoes })
+    }
+}

@@ -1,0 +1,64 @@
+//! Each operation that spans features, once. The CLI, the MCP server, the hooks and the app all call these.
+//!
+//! A request type is also the operation's CLI arguments and its tool schema, so its doc comments are read by users and agents.
+
+pub mod capture;
+pub mod govern;
+mod place;
+pub mod projects;
+pub mod read;
+pub mod search;
+mod shown;
+pub mod status;
+pub mod transfer;
+
+use std::time::Duration;
+
+use anyhow::Result;
+use serde::{Deserialize, Deserializer};
+
+pub use self::{
+    place::{Caller, Place},
+    shown::Shown,
+};
+use crate::{
+    store::{PATIENCE, Store},
+    system::home::Home,
+};
+
+pub struct Remem {
+    pub store: Store,
+}
+
+impl Remem {
+    pub fn open(home: &Home) -> Result<Self> {
+        Self::open_within(home, PATIENCE)
+    }
+
+    /// `patience` is how long to wait for another writer.
+    pub fn open_within(home: &Home, patience: Duration) -> Result<Self> {
+        Ok(Self { store: Store::open(home, patience)? })
+    }
+
+    pub fn home(&self) -> &Home {
+        self.store.home()
+    }
+}
+
+/// Agents often pass one string where a list is asked for.
+fn one_or_many<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
+    match serde_json::Value::deserialize(deserializer)? {
+        serde_json::Value::String(one) => Ok(Some(one).filter(|one| !one.trim().is_empty()).into_iter().collect()),
+        many => serde_json::from_value(many).map_err(serde::de::Error::custom),
+    }
+}
+
+/// The most hits that one answer lists.
+pub const MAX_LIMIT: usize = 100;
+
+fn checked_limit(limit: Option<usize>, default: usize) -> Result<usize> {
+    match limit.unwrap_or(default) {
+        0 => crate::refuse!("limit must be between 1 and {MAX_LIMIT}"),
+        limit => Ok(limit.min(MAX_LIMIT)),
+    }
+}

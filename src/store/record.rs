@@ -1,0 +1,300 @@
+//! Records: memories, session messages and session summaries. These functions keep rows and index in step.
+
+use anyhow::{Result, ensure};
+use rusqlite::{
+    Connection, Params, Row, params,
+    types::{Assign, FromSql, FromSqlError, FromSqlResult, ToSql, ValueRef},
+};
+use serde::{Deserialize, Serialize};
+use strum::{Display, EnumString, IntoStaticStr, VariantNames};
+
+use super::{
+    Sql, Writer, id,
+    index::{Doc, Scope},
+};
+use crate::{
+    refuse,
+    text::{
+        clip,
+        terms::{Term, Terms, exact_term},
+        time::Time,
+    },
+};
+
+/// The project of memories that show everywhere.
+pub const GLOBAL: Scope = 0;
+
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    Hash,
+    Display,
+    EnumString,
+    IntoStaticStr,
+    VariantNames,
+    Serialize,
+    Deserialize,
+)]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+#[serde(rename_all = "lowercase", try_from = "String")]
+pub enum Kind {
+    Decision,
+    Fix,
+    Lesson,
+    Preference,
+    Procedure,
+    #[default]
+    Note,
+    Message,
+    Summary,
+}
+
+impl Kind {
+    pub const MEMORIES: &[&str] = Self::VARIANTS.split_at(6).0;
+
+    pub fn is_memory(self) -> bool {
+        !matches!(self, Self::Message | Self::Summary)
+    }
+
+    pub fn parse(name: &str) -> Result<Self, String> {
+        name.trim()
+            .parse()
+            .map_err(|_| format!("unknown kind {:?}; use one of {}", clip(name, 40), Self::VARIANTS.join(", ")))
+    }
+}
+
+impl TryFrom<String> for Kind {
+    type Error = String;
+
+    fn try_from(name: String) -> Result<Self, String> {
+        Self::parse(&name)
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Display, EnumString, IntoStaticStr, Serialize, Deserialize)]
+#[strum(serialize_all = "lowercase")]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    #[default]
+    Current,
+    Superseded,
+    Retired,
+}
+
+/// Stores an enum by its name.
+macro_rules! stored_by_name {
+    ($($name:ty),*) => {$(
+        impl ToSql for $name {
+            fn to_sql(&self, slot: Assign) -> rusqlite::Result<()> {
+                <&str>::from(self).to_sql(slot)
+            }
+        }
+
+        impl FromSql for $name {
+            fn column_result(value: ValueRef) -> FromSqlResult<Self> {
+                value.as_str()?.parse().map_err(|_| FromSqlError::InvalidType)
+            }
+        }
+    )*};
+}
+stored_by_name!(Kind, Status);
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Record {
+    #[serde(skip)]
+    pub key: Doc,
+    #[serde(skip)]
+    pub project: Scope,
+    pub id: String,
+    /// The importer's own label.
+    #[serde(rename = "ref", skip_serializing_if = "Option::is_none")]
+    pub reference: Option<String>,
+    pub kind: Kind,
+    pub status: Status,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub pinned: bool,
+    pub created_at: Time,
+    pub updated_at: Time,
+    /// The memory that is current in its place, however many came between.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub superseded_by: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub title: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub topic: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub workstream: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub speaker: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub turn: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub host: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub branch: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub commit: Option<String>,
+    /// What `sessions` knows about a message beyond its text.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub detail: Option<serde_json::Value>,
+    pub text: String,
+}
+
+const COLUMNS: &str = "key, project, id, ref, kind, status, pinned, created_at, updated_at, superseded_by, title, topic, \
+                       workstream, speaker, turn, host, branch, git_commit, detail, text";
+
+impl Record {
+    fn from_row(row: &Row) -> rusqlite::Result<Self> {
+        Ok(Self {
+            key: row.get(0)?,
+            project: row.get(1)?,
+            id: row.get(2)?,
+            reference: row.get(3)?,
+            kind: row.get(4)?,
+            status: row.get(5)?,
+            pinned: row.get(6)?,
+            created_at: row.get(7)?,
+            updated_at: row.get(8)?,
+            superseded_by: row.get(9)?,
+            title: row.get(10)?,
+            topic: row.get(11)?,
+            workstream: row.get(12)?,
+            speaker: row.get(13)?,
+            turn: row.get(14)?,
+            host: row.get(15)?,
+            branch: row.get(16)?,
+            commit: row.get(17)?,
+            detail: row.get(18)?,
+            text: row.get(19)?,
+        })
+    }
+
+    /// The records that match `condition`, which is SQL from `WHERE` on.
+    pub fn select(db: &Connection, condition: &str, params: impl Params) -> Result<Vec<Self>> {
+        db.all(&format!("SELECT {COLUMNS} FROM records WHERE {condition}"), params, Self::from_row)
+    }
+
+    pub fn at(db: &Connection, key: Doc) -> Result<Option<Self>> {
+        Ok(Self::select(db, "key = ?", [key])?.pop())
+    }
+
+    pub fn with_id(db: &Connection, id: &str) -> Result<Option<Self>> {
+        Ok(Self::select(db, "id = ?", [id])?.pop())
+    }
+
+    /// The record that a user means by an id or the start of one, with or without its `#`.
+    pub fn named(db: &Connection, typed: &str) -> Result<Self> {
+        let prefix = typed.trim().trim_start_matches('#');
+        if !id::is_valid(prefix) {
+            refuse!("{:?} is not an id; ids are the letters and digits after # in search results", clip(typed, 70));
+        }
+        let mut found = Self::select(db, "id >= ?1 AND id < ?1 || '~' ORDER BY id LIMIT 4", [prefix])?;
+        match found.as_slice() {
+            [] if is_forgotten(db, prefix)? => anyhow::bail!("#{prefix} was forgotten"),
+            [] => anyhow::bail!("no record has the id #{prefix}; search to find the right one"),
+            [first, _, ..] if !first.id.eq_ignore_ascii_case(prefix) => {
+                let ids: Vec<String> = found.iter().map(|record| format!("#{}", record.id)).collect();
+                refuse!("{prefix} is the start of several ids ({}); give more of it", ids.join(", "))
+            }
+            _ => Ok(found.swap_remove(0)),
+        }
+    }
+
+    /// The title, or else the text.
+    pub fn headline(&self) -> &str {
+        self.title.as_deref().unwrap_or(&self.text)
+    }
+
+    /// The speaker, if that is a person's name and not a role.
+    pub fn named_speaker(&self) -> Option<&str> {
+        self.speaker.as_deref().filter(|speaker| !["user", "assistant", "actions", "agent"].contains(speaker))
+    }
+
+    pub fn terms(&self) -> Terms {
+        let mut terms = Terms::of(&self.text);
+        for (label, weight) in [(self.title.as_deref(), 2), (self.topic.as_deref(), 1), (self.named_speaker(), 1)] {
+            terms.add_text(label.unwrap_or(""), weight);
+        }
+        terms
+    }
+
+    /// Equal for memories that differ only in spacing or a final full stop.
+    pub fn fingerprint(&self) -> Option<Term> {
+        self.kind
+            .is_memory()
+            .then(|| exact_term(&self.text.trim_end_matches('.').split_whitespace().collect::<Vec<_>>().join(" ")))
+    }
+}
+
+pub fn is_forgotten(db: &Connection, id: &str) -> Result<bool> {
+    Ok(db.value::<bool>("SELECT 1 FROM tombstones WHERE id = ?", [id])?.is_some())
+}
+
+/// Whether this id is stored, or was and must not come back.
+pub fn is_known(db: &Connection, id: &str) -> Result<bool> {
+    Ok(db
+        .value::<bool>("SELECT 1 FROM records WHERE id = ?1 UNION ALL SELECT 1 FROM tombstones WHERE id = ?1", [id])?
+        .is_some())
+}
+
+impl Writer<'_> {
+    /// The key after the last one of a session, or of the memories for session 0.
+    pub fn next_key(&self, session: i64) -> Result<Doc> {
+        let (first, last) = Doc::span(session);
+        let taken: Doc =
+            self.value("SELECT max(key) FROM records WHERE key BETWEEN ? AND ?", (first, last))?.unwrap_or(first);
+        ensure!(taken < last, "the limit of {} memories, or messages in one session, is reached", Doc::POSITIONS - 1);
+        Ok(Doc(taken.0 + 1))
+    }
+
+    pub fn insert(&mut self, record: &Record) -> Result<()> {
+        self.insert_with(record, &record.terms())
+    }
+
+    /// For callers that worked out `record.terms()` before taking the lock.
+    pub fn insert_with(&mut self, record: &Record, terms: &Terms) -> Result<()> {
+        self.index.add(record.project, record.key, terms);
+        self.put(record)
+    }
+
+    pub fn update(&mut self, old: &Record, new: &Record) -> Result<()> {
+        if (old.project, &old.text, &old.title, &old.topic) != (new.project, &new.text, &new.title, &new.topic) {
+            self.index.remove(old.project, old.key, &old.terms());
+            self.index.add(new.project, new.key, &new.terms());
+        }
+        self.put(new)
+    }
+
+    fn put(&self, record: &Record) -> Result<()> {
+        const SQL: &str = "INSERT INTO records (key, project, id, ref, kind, status, pinned, created_at, updated_at, superseded_by, title, \
+            topic, workstream, speaker, turn, host, branch, git_commit, detail, text, fingerprint) \
+            VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18, ?19, ?20, ?21) \
+            ON CONFLICT (key) DO UPDATE SET project = ?2, kind = ?5, status = ?6, pinned = ?7, updated_at = ?9, superseded_by = ?10, \
+            title = ?11, topic = ?12, workstream = ?13, host = ?16, branch = ?17, git_commit = ?18, detail = ?19, text = ?20, fingerprint = ?21";
+        let r = record;
+        #[rustfmt::skip]
+        let values = params![
+            r.key, r.project, r.id, r.reference, r.kind, r.status, r.pinned, r.created_at, r.updated_at, r.superseded_by, r.title,
+            r.topic, r.workstream, r.speaker, r.turn, r.host, r.branch, r.commit, r.detail, r.text, r.fingerprint(),
+        ];
+        self.run(SQL, values).map(drop)
+    }
+
+    /// Deletes a record with everything that hangs on its key.
+    pub fn delete(&mut self, record: &Record) -> Result<()> {
+        self.index.remove(record.project, record.key, &record.terms());
+        for sql in [
+            "DELETE FROM records WHERE key = ?",
+            "DELETE FROM revisions WHERE record = ?",
+            "DELETE FROM anchors WHERE record = ?",
+        ] {
+            self.run(sql, [record.key])?;
+        }
+        Ok(())
+    }
+}

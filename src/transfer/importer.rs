@@ -1,0 +1,256 @@
+//! Storing entries. Each gets an id that depends only on its source, so an import can be repeated or resumed.
+
+use anyhow::Result;
+use rustc_hash::FxHashMap;
+use serde::Serialize;
+
+use super::Entry;
+use crate::{
+    memory::{
+        anchor,
+        capture::{make_current, twin_of, with_topic_of},
+        revision::{Revision, revise},
+    },
+    project::{Project, Whereabouts},
+    sessions::Session,
+    store::{
+        Store, Writer, id,
+        index::{Doc, Scope},
+        record::{GLOBAL, Kind, Record, Status, is_forgotten},
+    },
+    system::error::Refused,
+    text::{terms::Terms, time::Time},
+};
+
+/// Bounds memory, and how long other writers wait for the lock.
+const BATCH_BYTES: usize = 6 << 20;
+/// An id shorter than this is someone's row number, which another file would use again.
+const SHORTEST_ID: usize = 11;
+const PROBLEMS_NAMED: usize = 50;
+
+/// Finds the project for an entry's `project` and `project_at`. A [`Refused`] error skips the entry.
+pub type Projects<'a> = dyn FnMut(Option<&str>, Option<&Whereabouts>) -> Result<Project> + 'a;
+
+#[derive(Debug, Default, Serialize)]
+pub struct ImportReport {
+    pub memories: usize,
+    pub messages: usize,
+    pub updated: usize,
+    pub already_stored: usize,
+    pub forgotten: usize,
+    pub skipped: usize,
+    /// Why the first of the skipped ones were skipped.
+    pub problems: Vec<String>,
+}
+
+pub struct Importer<'a> {
+    store: &'a Store,
+    find_project: &'a mut Projects<'a>,
+    projects: FxHashMap<(Option<String>, Option<Whereabouts>), Result<Project, String>>,
+    /// How often each message was seen, since a session may say "ok" twice.
+    repeats: FxHashMap<String, u32>,
+    batch: Vec<(Entry, Terms)>,
+    batch_bytes: usize,
+    report: ImportReport,
+}
+
+impl<'a> Importer<'a> {
+    pub fn new(store: &'a Store, find_project: &'a mut Projects<'a>) -> Self {
+        Self {
+            store,
+            find_project,
+            projects: FxHashMap::default(),
+            repeats: FxHashMap::default(),
+            batch: Vec::new(),
+            batch_bytes: 0,
+            report: ImportReport::default(),
+        }
+    }
+
+    /// A bad entry is reported under `place` and skipped. Only a failing store is an error.
+    pub fn add(&mut self, place: impl FnOnce() -> String, entry: Result<Entry>) -> Result<()> {
+        let entry = match entry.and_then(|mut entry| entry.clean().map(|()| entry)) {
+            Ok(entry) => self.place(entry)?,
+            Err(error) => Err(format!("{error:#}")),
+        };
+        match entry {
+            Ok(entry) => {
+                self.batch_bytes += entry.record.text.len() + 200;
+                let terms = entry.record.terms();
+                self.batch.push((entry, terms));
+            }
+            Err(problem) => {
+                self.report.skipped += 1;
+                self.report
+                    .problems
+                    .extend((self.report.skipped <= PROBLEMS_NAMED).then(|| format!("{}: {problem}", place())));
+            }
+        }
+        if self.batch_bytes > BATCH_BYTES { self.flush() } else { Ok(()) }
+    }
+
+    pub fn finish(mut self) -> Result<ImportReport> {
+        self.flush()?;
+        Ok(self.report)
+    }
+
+    /// Gives the entry its project and its id.
+    fn place(&mut self, mut entry: Entry) -> Result<Result<Entry, String>> {
+        let key = (entry.project.take(), entry.project_at.take());
+        if !entry.global && !self.projects.contains_key(&key) {
+            let found = match (self.find_project)(key.0.as_deref(), key.1.as_ref()) {
+                Err(error) if error.is::<Refused>() => Err(error.to_string()),
+                found => Ok(found?),
+            };
+            self.projects.insert(key.clone(), found);
+        }
+        let (scope, project_id) = match self.projects.get(&key).filter(|_| !entry.global) {
+            None => (GLOBAL, ""),
+            Some(Ok(project)) => (project.key, project.id.as_str()),
+            Some(Err(problem)) => return Ok(Err(problem.clone())),
+        };
+        let record = &mut entry.record;
+        record.project = scope;
+        if record.id.len() < SHORTEST_ID || !id::is_valid(&record.id) {
+            let given = std::mem::take(&mut record.id);
+            record.reference =
+                record.reference.take().or(crate::memory::clean_label("id", Some(&given)).ok().flatten());
+            let [session, reference, speaker, title, topic] =
+                [&entry.session, &record.reference, &record.speaker, &record.title, &record.topic]
+                    .map(|part| part.as_deref().unwrap_or(""));
+            record.id = id::derived(&[
+                project_id,
+                session,
+                reference,
+                speaker,
+                title,
+                topic,
+                &record.created_at.0.to_string(),
+                &record.text,
+            ]);
+            if entry.session.is_some() && record.reference.is_none() {
+                let repeat = self.repeats.entry(record.id.clone()).and_modify(|count| *count += 1).or_default();
+                record.id = id::derived(&[&record.id, &repeat.to_string()]);
+            }
+        }
+        Ok(Ok(entry))
+    }
+
+    fn flush(&mut self) -> Result<()> {
+        let (batch, report) = (std::mem::take(&mut self.batch), &mut self.report);
+        self.batch_bytes = 0;
+        self.store.write(|writer| {
+            let mut sessions = Sessions::default();
+            batch.into_iter().try_for_each(|(entry, terms)| store(writer, entry, &terms, &mut sessions, report))?;
+            sessions.0.values().try_for_each(|(session, _)| session.save(writer).map(drop))
+        })
+    }
+}
+
+fn store(
+    writer: &mut Writer,
+    mut entry: Entry,
+    terms: &Terms,
+    sessions: &mut Sessions,
+    report: &mut ImportReport,
+) -> Result<()> {
+    let is_exported = entry.record.updated_at != Time::default();
+    if let Some(stored) = Record::with_id(writer, &entry.record.id)? {
+        *if update(writer, &stored, entry.record)? { &mut report.updated } else { &mut report.already_stored } += 1;
+        return Ok(());
+    } else if is_forgotten(writer, &entry.record.id)? {
+        report.forgotten += 1;
+        return Ok(());
+    } else if entry.session.is_none()
+        && entry.record.reference.is_none()
+        && !is_exported
+        && twin_of(writer, &entry.record)?.is_some()
+    {
+        report.already_stored += 1;
+        return Ok(());
+    }
+    if entry.record.created_at == Time::default() {
+        entry.record.created_at = if is_exported { entry.record.updated_at } else { Time::now() };
+    }
+    entry.record.updated_at = entry.record.updated_at.max(entry.record.created_at);
+    if entry.session.is_some() {
+        entry.record.key = sessions.next_key(writer, &entry)?;
+        if let Some(summary) =
+            (entry.record.kind == Kind::Summary).then(|| Record::at(writer, entry.record.key)).transpose()?.flatten()
+        {
+            writer.delete(&summary)?;
+        }
+        report.messages += 1;
+    } else {
+        entry.record.key = writer.next_key(0)?;
+        settle_topic(writer, &mut entry.record)?;
+        report.memories += 1;
+    }
+    writer.insert_with(&entry.record, terms)?;
+    anchor::add(writer, entry.record.key, &entry.files)?;
+    entry.history.iter().try_for_each(|revision| revision.insert(writer, entry.record.key))
+}
+
+/// A stored memory takes the text of its edited file, unless it has already moved on from that text.
+fn update(writer: &mut Writer, stored: &Record, new: Record) -> Result<bool> {
+    let said = |title: &Option<String>, text: &String| (title, text) == (&new.title, &new.text);
+    let is_news = stored.kind.is_memory()
+        && !said(&stored.title, &stored.text)
+        && !Revision::all(writer, stored.key)?.iter().any(|revision| said(&revision.title, &revision.text));
+    if is_news {
+        revise(
+            writer,
+            stored,
+            &mut Record { title: new.title, text: new.text, updated_at: Time::now(), ..stored.clone() },
+        )?;
+    }
+    Ok(is_news)
+}
+
+/// Of two memories with one topic, the later is current, whichever is imported first.
+fn settle_topic(writer: &mut Writer, memory: &mut Record) -> Result<()> {
+    if memory.status == Status::Current {
+        match with_topic_of(writer, memory)?.into_iter().find(|other| other.updated_at > memory.updated_at) {
+            Some(later) => {
+                (memory.status, memory.superseded_by, memory.pinned) = (Status::Superseded, Some(later.id), false)
+            }
+            None => drop(make_current(writer, memory, Vec::new())?),
+        }
+    }
+    Ok(())
+}
+
+/// The sessions that one batch adds to, each with its next free key.
+#[derive(Default)]
+struct Sessions(FxHashMap<(Scope, String, String), (Session, Doc)>);
+
+impl Sessions {
+    fn next_key(&mut self, writer: &Writer, entry: &Entry) -> Result<Doc> {
+        let Record { project, created_at, updated_at, .. } = entry.record;
+        let (host, name) = (entry.record.host.clone().unwrap_or_default(), entry.session.clone().unwrap_or_default());
+        let (session, next) = match self.0.entry((project, host.clone(), name.clone())) {
+            std::collections::hash_map::Entry::Occupied(known) => known.into_mut(),
+            std::collections::hash_map::Entry::Vacant(place) => {
+                let parent = entry.parent_session.clone();
+                let session = Session {
+                    project,
+                    host,
+                    name,
+                    parent,
+                    started_at: created_at,
+                    ended_at: updated_at,
+                    ..Session::default()
+                };
+                let next = writer.next_key(session.save(writer)?)?;
+                place.insert((session, next))
+            }
+        };
+        (session.started_at, session.ended_at) = (session.started_at.min(created_at), session.ended_at.max(updated_at));
+        session.branch = entry.record.branch.clone().or(session.branch.take());
+        Ok(if entry.record.kind == Kind::Summary {
+            Doc::new(next.group(), 0)
+        } else {
+            std::mem::replace(next, Doc(next.0 + 1))
+        })
+    }
+}

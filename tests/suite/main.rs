@@ -1,0 +1,16 @@
+//! Drives the built binaries as users and hosts do, each test in a home of its own.
+
+mod downloads;
+mod exchange;
+mod faults;
+mod hosts;
+mod identity;
+mod launcher;
+mod memory;
+mod privacy;
+mod protocol;
+mod releasing;
+mod search;
+mod shim;
+mod support;
+mod updates;
