@@ -4,11 +4,14 @@
 
 pub mod cli;
 
+pub mod hooks;
 pub mod mcp;
 
 pub mod render;
 
 pub mod ops;
+
+pub mod hosts;
 
 pub mod launcher;
 

@@ -17,6 +17,8 @@ use crate::{
         govern::Govern,
         read::Read,
         search::Search,
+        timeline::Timeline,
+        workstream::Track,
     },
     refuse,
     store::record::Record,
@@ -50,6 +52,11 @@ pub enum Command {
         #[arg(conflicts_with = "text")]
         new_text: Option<String>,
     },
+    /// Show what happened, in order
+    #[group(skip)]
+    Timeline(Timeline),
+    /// Track work that spans sessions
+    Workstream(Track),
     /// Take records out of recall, keeping them
     Retire(Read),
     /// Make retired or superseded records current again
@@ -58,7 +65,7 @@ pub enum Command {
     Pin(Read),
     /// Stop memories from opening every session
     Unpin(Read),
-    /// Erase records for good
+    /// Erase records for good; a session's id, as `show` gives it, erases the whole session
     Forget {
         #[command(flatten)]
         records: Read,
@@ -93,6 +100,8 @@ impl Command {
                 }
                 out.show(&remem.edit(caller, &request)?)
             }
+            Self::Timeline(request) => out.show(&remem.timeline(caller, &request)?),
+            Self::Workstream(request) => out.show(&remem.workstream(caller, &request)?),
             Self::Retire(records) => govern(Action::Retire, &records, true),
             Self::Restore(records) => govern(Action::Restore, &records, true),
             Self::Pin(records) => govern(Action::Pin, &records, true),

@@ -1,6 +1,7 @@
 //! The `remem` command.
 
 mod data;
+mod hosts;
 mod memory;
 mod output;
 mod project;
@@ -12,7 +13,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use self::output::Output;
 use crate::{
-    mcp,
+    hooks, mcp,
     ops::{Caller, Remem},
     store,
     system::{error::report, home::Home},
@@ -41,6 +42,18 @@ enum Command {
     Project(project::Command),
     #[command(flatten)]
     Data(data::Command),
+    #[command(flatten)]
+    Hosts(hosts::Command),
+    /// What the hosts' hooks call; it always exits 0
+    On {
+        event: crate::hosts::hooks::Event,
+        /// The host that calls
+        #[arg(long)]
+        host: crate::system::host::Host,
+    },
+    /// The capture that a hook leaves running
+    #[command(hide = true)]
+    CatchUp,
     /// Serve MCP on standard input and output
     Mcp,
     /// Print shell completions
@@ -61,10 +74,15 @@ impl Context {
 }
 
 pub fn main() -> ExitCode {
-    // Hosts wait for this one, and building the parser takes a tenth of its start.
-    let cli = match std::env::args_os().skip(1).eq(["mcp"]) {
-        true => Cli { command: Command::Mcp, project: None, json: false },
-        false => Cli::parse(),
+    // Hosts wait for these two, so they are told apart before the parser is built.
+    let arguments: Vec<_> = std::env::args_os().skip(1).collect();
+    let cli = match arguments.split_first() {
+        Some((command, rest)) if command == "on" && !rest.iter().any(|word| word == "--help") => {
+            hooks::main(rest);
+            return ExitCode::SUCCESS;
+        }
+        Some((command, [])) if command == "mcp" => Cli { command: Command::Mcp, project: None, json: false },
+        _ => Cli::parse(),
     };
     run(cli).map_or_else(
         |error| {
@@ -87,6 +105,9 @@ fn run(cli: Cli) -> Result<()> {
         Command::Memory(command) => command.run(&context()?),
         Command::Project(command) => command.run(&context()?),
         Command::Data(command) => command.run(&context()?),
+        Command::Hosts(command) => command.run(&context()?),
+        Command::On { .. } => crate::refuse!("`on` must be the first argument"),
+        Command::CatchUp => hooks::catch_up(&context()?.open()?),
         Command::Mcp => mcp::serve(),
         Command::Completions { shell } => {
             let mut script = Vec::new();

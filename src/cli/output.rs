@@ -47,3 +47,9 @@ pub fn ask(question: &str) -> Result<String> {
 pub fn agrees(question: &str) -> Result<bool> {
     Ok(is_interactive() && matches!(ask(&format!("{question} [y/N]"))?.as_str(), "y" | "yes"))
 }
+
+/// A bar on standard error, drawn only on a terminal.
+pub fn progress(template: &str) -> indicatif::ProgressBar {
+    indicatif::ProgressBar::new(0)
+        .with_style(indicatif::ProgressStyle::with_template(template).expect("a valid template"))
+}

@@ -48,6 +48,19 @@ pub fn survey(host: Host, project: Option<&Path>) -> Result<Vec<Skill>> {
 }
 
 impl Skill {
+    /// Whether we wrote it, and nobody has edited it.
+    pub fn is_ours(&self) -> bool {
+        matches!(self.state, State::Current | State::Outdated) && self.path.with_file_name(RECEIPT).exists()
+    }
+
+    pub fn remove(&self) -> Result<()> {
+        fs::remove_file(&self.path)?;
+        fs::remove_file(self.path.with_file_name(RECEIPT))?;
+        // The folder stays if the user keeps anything else in it.
+        self.path.parent().into_iter().for_each(|folder| drop(fs::remove_dir(folder)));
+        Ok(())
+    }
+
     pub fn install(&self) -> Result<()> {
         if matches!(self.state, State::Missing | State::Outdated) {
             files::write_atomically(&self.path, self.content.as_bytes())?;

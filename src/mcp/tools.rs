@@ -6,7 +6,9 @@ use schemars::{JsonSchema, generate::SchemaSettings};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use crate::ops::{Caller, Remem, capture::Capture, govern::Govern, read::Read, search::Search};
+use crate::ops::{
+    Caller, Remem, capture::Capture, govern::Govern, read::Read, search::Search, timeline::Timeline, workstream::Track,
+};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Effect {
@@ -47,6 +49,20 @@ pub const ALL: &[Tool] = &[
         run: |remem, caller, arguments| {
             Ok(remem.read(caller, &request(arguments)?)?.iter().map(ToString::to_string).collect())
         },
+    },
+    Tool {
+        name: "agent_timeline",
+        description: "What happened, in order.",
+        effect: Effect::Reads,
+        schema: schema::<Timeline>,
+        run: |remem, caller, arguments| Ok(remem.timeline(caller, &request(arguments)?)?.to_string()),
+    },
+    Tool {
+        name: "agent_workstream",
+        description: "Track work that spans sessions. update also starts one.",
+        effect: Effect::Adds,
+        schema: schema::<Track>,
+        run: |remem, caller, arguments| Ok(remem.workstream(caller, &request(arguments)?)?.to_string()),
     },
     Tool {
         name: "agent_govern",

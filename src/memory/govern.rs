@@ -7,10 +7,9 @@ use super::capture::make_current;
 use crate::{
     refuse,
     store::{
-        Sql, Writer,
+        Writer,
         record::{Record, Status},
     },
-    text::time::Time,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, schemars::JsonSchema, strum::Display)]
@@ -43,7 +42,7 @@ impl Action {
         let mut new = old.clone();
         let mut replaced = Vec::new();
         match self {
-            Self::Forget => return forget(writer, old).map(|()| replaced),
+            Self::Forget => return writer.delete(old).and_then(|()| writer.bury(&old.id)).map(|()| replaced),
             Self::Retire => (new.status, new.pinned) = (Status::Retired, false),
             Self::Restore => replaced = make_current(writer, &mut new, Vec::new())?,
             Self::Pin | Self::Unpin => new.pinned = self == Self::Pin,
@@ -51,9 +50,4 @@ impl Action {
         writer.update(old, &new)?;
         Ok(replaced)
     }
-}
-
-fn forget(writer: &mut Writer, record: &Record) -> Result<()> {
-    writer.delete(record)?;
-    writer.run("INSERT OR IGNORE INTO tombstones VALUES (?, ?)", (&record.id, Time::now())).map(drop)
 }

@@ -7,6 +7,7 @@ pub mod anchor;
 pub mod capture;
 pub mod govern;
 pub mod revision;
+pub mod workstream;
 
 use anyhow::Result;
 

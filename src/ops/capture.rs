@@ -11,6 +11,7 @@ use crate::{
         capture::{Captured, Outcome, capture},
         clean_label, clean_text,
         revision::revise,
+        workstream::Workstream,
     },
     refuse, search,
     store::{
@@ -114,7 +115,12 @@ impl Remem {
             (memory.project, memory.branch, memory.commit) = (project.key, head.branch, head.commit);
             (project.name, anchor::collect(place.workspace.as_ref(), &request.files, &memory.text)?)
         };
-        let captured = self.store.write(|writer| capture(writer, memory, &request.supersedes, &anchors))?;
+        let captured = self.store.write(|writer| {
+            if let Some(name) = memory.workstream.as_ref().filter(|_| !request.global) {
+                Workstream::touched(writer, memory.project, name)?.save(writer)?;
+            }
+            capture(writer, memory, &request.supersedes, &anchors)
+        })?;
         // The memory is saved by now, so a failure to find its like must not read as a failure to save.
         let closest = || {
             search::closest_memory(

@@ -5,7 +5,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Remem, one_or_many};
-use crate::{memory::govern::Action, refuse, search, store::record::Record};
+use crate::{
+    memory::govern::Action,
+    refuse, search,
+    sessions::{Session, summary},
+    store::{index::Doc, record::Record},
+};
 
 const MAX_IDS: usize = 10_000;
 
@@ -38,7 +43,18 @@ impl Remem {
         if ids.is_empty() || ids.len() > MAX_IDS {
             refuse!("give between 1 and {MAX_IDS} ids");
         }
-        let mut records = ids.iter().map(|id| Record::named(&self.store, id)).collect::<Result<Vec<_>>>()?;
+        let (mut records, mut sessions) = (Vec::new(), Vec::new());
+        for id in ids {
+            let named = Session::select(&self.store, "name = ?1 OR parent = ?1", [id.trim()])?;
+            if named.is_empty() || Record::with_id(&self.store, id)?.is_some() {
+                records.push(Record::named(&self.store, id)?);
+                continue;
+            }
+            for session in named {
+                records.extend(Record::select(&self.store, "key BETWEEN ? AND ?", Doc::span(session.key))?);
+                sessions.push(session);
+            }
+        }
         let mut seen = std::collections::HashSet::new();
         records.retain(|record| seen.insert(record.key));
         records.iter().try_for_each(|record| action.check(record))?;
@@ -46,10 +62,16 @@ impl Remem {
         let mut replaced = Vec::new();
         if confirm {
             self.store.write(|writer| {
-                // Read again under the lock, and after each change: restoring one may supersede the next.
-                records.iter().try_for_each(|record| {
-                    action.apply(writer, &Record::named(writer, &record.id)?).map(|old| replaced.extend(old))
-                })
+                for record in &records {
+                    // Read again under the lock, and after each change: restoring one may supersede the next.
+                    replaced.extend(action.apply(writer, &Record::named(writer, &record.id)?)?);
+                }
+                for session in sessions.iter().filter(|_| action == Action::Forget) {
+                    session.forget(writer)?;
+                }
+                let touched: std::collections::BTreeSet<i64> =
+                    records.iter().filter(|record| record.turn.is_some()).map(|record| record.key.group()).collect();
+                touched.into_iter().try_for_each(|session| summary::refresh(writer, session))
             })?;
         }
         if confirm && action == Action::Forget {

@@ -3,14 +3,19 @@
 //! A request type is also the operation's CLI arguments and its tool schema, so its doc comments are read by users and agents.
 
 pub mod capture;
+pub mod context;
+pub mod doctor;
 pub mod govern;
+pub mod ingest;
 mod place;
 pub mod projects;
 pub mod read;
 pub mod search;
 mod shown;
 pub mod status;
+pub mod timeline;
 pub mod transfer;
+pub mod workstream;
 
 use std::time::Duration;
 

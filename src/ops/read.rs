@@ -8,7 +8,7 @@ use super::{Caller, MAX_LIMIT, Remem, Shown, one_or_many};
 use crate::{
     memory::{anchor::Anchor, revision::Revision},
     refuse,
-    sessions::Session,
+    sessions::{Session, Turn},
     store::{
         index::Doc,
         record::{Kind, Record},
@@ -36,6 +36,8 @@ pub struct Detail {
     /// The memories that it replaced, newest first.
     pub replaced: Vec<Record>,
     pub session: Option<Session>,
+    /// For a summary, the latest turns of its session.
+    pub turns: Vec<Turn>,
     pub before: Vec<Record>,
     pub after: Vec<Record>,
 }
@@ -68,6 +70,7 @@ impl Remem {
             history: Revision::all(db, *key)?,
             replaced: Record::select(db, "superseded_by = ? ORDER BY updated_at DESC LIMIT 20", [id])?,
             session: Session::at(db, key.group())?,
+            turns: if *kind == Kind::Summary { Turn::latest(db, key.group(), 80)? } else { Vec::new() },
             before: neighbours((first, *key), "DESC")?.into_iter().rev().collect(),
             after: neighbours((*key, last), "ASC")?,
             shown,

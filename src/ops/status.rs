@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde::Serialize;
 
-use super::{Caller, Remem, projects::Counts};
+use super::{Caller, Remem, doctor::Diagnosis, projects::Counts};
 use crate::{
     project::Project,
     store::{Sql, record::GLOBAL},
@@ -25,6 +25,8 @@ pub struct Status {
     pub excluded: bool,
     #[serde(flatten)]
     pub counts: Counts,
+    #[serde(flatten)]
+    pub diagnosis: Diagnosis,
 }
 
 impl Remem {
@@ -32,6 +34,7 @@ impl Remem {
         let place = self.place_if_known(caller)?;
         Ok(Status {
             version: VERSION,
+            diagnosis: Diagnosis::of(self.home(), caller.directory.as_deref(), false),
             store: self.home().store(),
             store_bytes: self.home().store().metadata()?.len(),
             projects: Project::all(&self.store)?.len(),

@@ -111,7 +111,12 @@ impl Project {
             &format!("UPDATE sessions SET name = name || ' (' || key || ')' WHERE {clashes}"),
             (self.key, target.key),
         )?;
-        for table in ["checkouts", "sessions"] {
+        let clashes = "project = ?1 AND name IN (SELECT name FROM workstreams WHERE project = ?2)";
+        writer.run(
+            &format!("UPDATE workstreams SET name = name || ' (' || ?3 || ')' WHERE {clashes}"),
+            (self.key, target.key, &self.name),
+        )?;
+        for table in ["checkouts", "sessions", "workstreams"] {
             writer.run(&format!("UPDATE {table} SET project = ?2 WHERE project = ?1"), (self.key, target.key))?;
         }
         target.set_excluded(writer, self.excluded || target.excluded)?;

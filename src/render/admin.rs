@@ -6,6 +6,7 @@ use indicatif::HumanBytes;
 
 use crate::{
     ops::{
+        doctor::Diagnosis,
         projects::{Counts, Listed},
         status::Status,
     },
@@ -30,7 +31,8 @@ impl Display for Status {
             count(self.projects, "project"),
             count(self.global_memories, "global memory")
         )?;
-        writeln!(out, "project  {}: {}{}", self.project, self.counts, if self.excluded { " (excluded)" } else { "" })
+        writeln!(out, "project  {}: {}{}", self.project, self.counts, if self.excluded { " (excluded)" } else { "" })?;
+        write!(out, "\n{}", self.diagnosis)
     }
 }
 
@@ -62,5 +64,15 @@ impl Display for ImportReport {
             .filter(|(number, _)| *number > 0)
             .try_for_each(|(number, what)| write!(out, "; {number} {what}"))?;
         writeln!(out, ".")
+    }
+}
+
+impl Display for Diagnosis {
+    fn fmt(&self, out: &mut Formatter) -> fmt::Result {
+        for finding in &self.findings {
+            writeln!(out, "{:8} {}: {}", finding.verdict, finding.subject, finding.detail)?;
+            finding.fix.iter().try_for_each(|fix| writeln!(out, "         fix: {fix}"))?;
+        }
+        Ok(())
     }
 }

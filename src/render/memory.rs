@@ -85,6 +85,7 @@ impl Display for Detail {
         let source: Vec<String> =
             source.into_iter().filter_map(|(name, value)| Some(format!("{name} {}", value?))).collect();
         writeln!(out, "{}", indent(&format!("-- {}", source.join("; "))))?;
+        self.turns.iter().try_for_each(|turn| turn.fmt(out))?;
         for revision in self.history.iter().rev().take(20) {
             writeln!(out, "  Before an edit, from {}: {}", revision.at.minute(), one_line(&revision.text, 600))?;
         }

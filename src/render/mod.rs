@@ -4,7 +4,9 @@
 //! line or indented below it.
 
 mod admin;
+pub mod context;
 mod memory;
+mod sessions;
 
 use crate::{
     ops::Shown,

@@ -8,6 +8,7 @@ mod candidates;
 mod passage;
 mod query;
 mod rank;
+mod recall;
 mod signals;
 mod similar;
 mod typos;

@@ -104,6 +104,16 @@ impl Query {
         self.words.iter_mut().zip(idf).for_each(|(word, &idf)| word.rarity = idf);
     }
 
+    /// Which of its words are in `text`, as a set of positions.
+    pub(super) fn positions_of(&self, text: &str) -> u64 {
+        let terms: Vec<Term> = crate::text::terms::Terms::of(text).counts().map(|(term, _)| term).collect();
+        self.words
+            .iter()
+            .enumerate()
+            .filter(|(_, word)| terms.contains(&word.term))
+            .fold(0, |set, (at, _)| set | 1 << at)
+    }
+
     pub(super) fn typed_words(&self) -> usize {
         self.words.iter().filter(|word| word.role == Role::Word).count()
     }

@@ -5,7 +5,12 @@ use std::collections::BinaryHeap;
 use anyhow::Result;
 use rusqlite::Connection;
 
-use super::{Query, Signals, candidates::Candidate, passage::Passages, signals::REPLACED_WORDING};
+use super::{
+    Query, Signals,
+    candidates::Candidate,
+    passage::Passages,
+    signals::{BARE_QUESTION, REPLACED_WORDING},
+};
 use crate::{
     store::record::{Record, Status},
     text::terms::Terms,
@@ -74,6 +79,9 @@ fn read(query: &Query, record: Record, mut signals: Signals, terms: u64) -> Hit 
     let passages = Passages::find(query, &record.text);
     let in_title = record.title.as_deref().map_or(0.0, |title| Passages::find(query, title).phrase(query));
     signals.phrase = passages.phrase(query).max(in_title);
+    if !record.kind.is_memory() && record.text.ends_with('?') && !record.text.contains(['.', '!', '\n']) {
+        signals.standing *= BARE_QUESTION;
+    }
     if let Some(speaker) = record.named_speaker() {
         signals.speaker =
             f32::from(Terms::of(speaker).counts().any(|(term, _)| query.words.iter().any(|word| word.term == term)));

@@ -23,6 +23,8 @@ pub struct Signals {
 
 /// A memory has no neighbours or session to gain from, and someone judged it worth keeping.
 pub const MEMORY_STANDING: f32 = 3.0;
+/// A message that only asks matches the query best, and answers nothing.
+pub const BARE_QUESTION: f32 = 0.6;
 pub const REPLACED_WORDING: f32 = 0.6;
 
 impl Signals {

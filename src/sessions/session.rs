@@ -5,7 +5,7 @@ use rusqlite::{Connection, Params};
 use serde::Serialize;
 
 use crate::{
-    store::{Sql, Writer, index::Scope},
+    store::{Sql, Writer, id, index::Scope},
     text::time::Time,
 };
 
@@ -43,6 +43,21 @@ impl Session {
 
     pub fn at(db: &Connection, key: i64) -> Result<Option<Self>> {
         Ok(Self::select(db, "key = ?", [key])?.pop())
+    }
+
+    pub fn summary_id(&self) -> String {
+        id::derived(&[&self.host, &self.name, "summary"])
+    }
+
+    /// The id whose tombstone keeps the whole session out, with whatever is said in it later.
+    pub fn tombstone(&self) -> String {
+        id::derived(&[&self.host, &self.name])
+    }
+
+    /// The caller forgets its records.
+    pub fn forget(&self, writer: &Writer) -> Result<()> {
+        writer.run("DELETE FROM sessions WHERE key = ?", [self.key])?;
+        writer.bury(&self.tombstone())
     }
 
     /// Creates the session, or stretches the stored one to cover this one's times. Returns its key.

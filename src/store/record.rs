@@ -110,6 +110,7 @@ pub struct Record {
     pub key: Doc,
     #[serde(skip)]
     pub project: Scope,
+    #[serde(skip_serializing_if = "String::is_empty")]
     pub id: String,
     /// The importer's own label.
     #[serde(rename = "ref", skip_serializing_if = "Option::is_none")]
@@ -283,6 +284,11 @@ impl Writer<'_> {
             r.topic, r.workstream, r.speaker, r.turn, r.host, r.branch, r.commit, r.detail, r.text, r.fingerprint(),
         ];
         self.run(SQL, values).map(drop)
+    }
+
+    /// Leaves a tombstone.
+    pub fn bury(&self, id: &str) -> Result<()> {
+        self.run("INSERT OR IGNORE INTO tombstones VALUES (?, ?)", (id, Time::now())).map(drop)
     }
 
     /// Deletes a record with everything that hangs on its key.

@@ -6,6 +6,8 @@ use anyhow::{Context, Result, ensure};
 
 use super::variable;
 
+const DEFAULT: &str = ".local/share/remem";
+
 #[derive(Clone, Debug)]
 pub struct Home(PathBuf);
 
@@ -14,7 +16,7 @@ impl Home {
     pub fn locate() -> Result<Self> {
         let root = match variable("REMEM_HOME").map(PathBuf::from) {
             Some(root) => root,
-            None => user_home()?.join(".local/share/remem"),
+            None => user_home()?.join(DEFAULT),
         };
         ensure!(
             root.is_absolute(),
@@ -30,6 +32,20 @@ impl Home {
 
     pub fn root(&self) -> &Path {
         &self.0
+    }
+
+    pub fn is_default(&self) -> bool {
+        user_home().is_ok_and(|home| home.join(DEFAULT) == self.0)
+    }
+
+    /// The hosts' files as they were before we added to them.
+    pub fn config_backups(&self) -> PathBuf {
+        self.0.join("config-backups")
+    }
+
+    /// What hooks note between runs.
+    pub fn hook_state(&self) -> PathBuf {
+        self.0.join("hooks")
     }
 
     pub fn store(&self) -> PathBuf {

@@ -35,6 +35,14 @@ impl Host {
         }
     }
 
+    /// The file of a project's standing instructions.
+    pub fn instructions(self) -> &'static str {
+        match self {
+            Self::Codex => "AGENTS.md",
+            Self::Claude => "CLAUDE.md",
+        }
+    }
+
     pub fn folder(self) -> Result<PathBuf> {
         let (setting, default) = match self {
             Self::Codex => ("CODEX_HOME", ".codex"),

@@ -69,3 +69,10 @@ pub fn shell_word(path: &Path) -> Cow<'_, str> {
     }
     format!("'{}'", text.replace('\'', r"'\''")).into()
 }
+
+/// How the user can run this program again. Plugin users have no `remem` on PATH.
+pub fn own_command() -> String {
+    let running = env::current_exe().unwrap_or_else(|_| "remem".into());
+    let is_on_path = on_path("remem").and_then(|found| found.canonicalize().ok()).is_some_and(|found| found == running);
+    if is_on_path { "remem".to_owned() } else { shell_word(&running).into_owned() }
+}

@@ -25,6 +25,11 @@ impl Time {
         Self(if number.unsigned_abs() < 100_000_000_000 { number * 1000 } else { number })
     }
 
+    /// When a file was last written.
+    pub fn modified(path: &std::path::Path) -> Option<Self> {
+        Some(Timestamp::try_from(path.metadata().ok()?.modified().ok()?).ok()?.into())
+    }
+
     fn timestamp(self) -> Timestamp {
         Timestamp::from_millisecond(self.0).unwrap_or_default()
     }

@@ -113,3 +113,57 @@ fn a_plugin_from_a_git_url_downloads_its_runtime_in_each_host() {
         assert_eq!(release.requests().len(), 1);
     }
 }
+
+#[test]
+fn activated_hooks_carry_a_session_into_the_next_in_both_hosts() {
+    for host in Host::ALL {
+        let sandbox = Sandbox::new();
+        let hosts = Hosts::new(&sandbox);
+        sandbox.remem(&["install", "--target", &host.to_string()]).ok();
+        if host == Host::Codex {
+            hosts.session(host, "Untrusted hooks are skipped", vec![]);
+            assert!(sandbox.export().is_empty());
+            // What Codex writes when the user trusts the hooks. That they then run shows that doctor has the right hashes.
+            let (config, installed) = (
+                sandbox.home.join(".codex/config.toml"),
+                remem::hosts::hooks::installed(&sandbox.home.join(".codex/hooks.json")).unwrap(),
+            );
+            let trust: String = installed
+                .iter()
+                .map(|hook| {
+                    format!("\n[hooks.state.{}]\ntrusted_hash = {}\n", json!(hook.trust.0), json!(hook.trust.1))
+                })
+                .collect();
+            write(&config, read(&config) + &trust);
+        }
+        let shell = match host {
+            Host::Codex => Step::Call("exec_command".into(), json!({ "cmd": "exit 3" })),
+            Host::Claude => Step::Call("Bash".into(), json!({ "command": "exit 3" })),
+        };
+        hosts.session(
+            host,
+            "Why does the invoice job crash?",
+            vec![shell, Step::Say("The job needs the tzdata package.")],
+        );
+        assert_eq!(
+            sandbox.messages()[..],
+            [
+                "user: Why does the invoice job crash?",
+                "actions: $ exit 3 (exit 3)",
+                "assistant: The job needs the tzdata package."
+            ]
+        );
+
+        let note = json!({ "text": "Refunds go through the ledger service", "created_at": "2020-01-01" });
+        sandbox.import((0..20).map(|number| json!({ "text": format!("Newer note {number}") })).chain([note])).ok();
+        let search = Step::Call("mcp__remem__agent_search".into(), json!({ "query": "newer note 7" }));
+        let request = hosts.session(host, "Add ledger refunds", vec![search, Step::Say("Added.")]);
+        assert_has(
+            &request,
+            &["Ended with: The job needs the tzdata package", "Refunds go through the ledger service", "Newer note 7"],
+        );
+        assert_eq!(sandbox.messages().len(), 5);
+        assert_has(&sandbox.remem(&["doctor"]).ok(), &["last capture"]);
+        assert_eq!(sandbox.git(&sandbox.shop, &["status", "--porcelain"]), "");
+    }
+}

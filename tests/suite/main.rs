@@ -1,8 +1,11 @@
 //! Drives the built binaries as users and hosts do, each test in a home of its own.
 
+mod activation;
+mod backfill;
 mod downloads;
 mod exchange;
 mod faults;
+mod hooks;
 mod hosts;
 mod identity;
 mod launcher;

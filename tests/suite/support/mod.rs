@@ -5,6 +5,7 @@ pub mod http;
 pub mod mcp;
 pub mod model;
 pub mod plugin;
+pub mod sessions;
 
 use std::{
     ffi::OsStr,
