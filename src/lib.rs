@@ -19,6 +19,8 @@ pub mod transfer;
 
 pub mod search;
 
+pub mod code;
+pub mod meaning;
 pub mod memory;
 pub mod sessions;
 

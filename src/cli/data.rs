@@ -7,15 +7,24 @@ use std::{
 
 use anyhow::{Result, bail};
 
-use super::Context;
+use super::{Context, output};
 use crate::ops::transfer::{Export, Import};
+use crate::text::count;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Import memories and messages; repeating it adds nothing
     Import(Import),
-    /// Write this project's records to standard output
+    /// Write this project's records as JSON Lines, or its memories as Markdown
     Export(Export),
+    /// Fetch both models and give every record its vector now
+    Embed,
+    /// What a server runs in the background. It ends when its standard input closes
+    #[command(hide = true)]
+    EmbedGently,
+    /// What a thorough search leaves running when its model is missing
+    #[command(hide = true)]
+    FetchModels,
     /// Copy the whole store to a new file, safely while it is in use
     Backup { file: PathBuf },
     /// Show what is stored, and where
@@ -31,7 +40,7 @@ impl Command {
                 out.show(&report)?;
                 if report.skipped > 0 {
                     bail!(
-                        "the rest was kept, and importing again after correcting these adds only them:\n{}",
+                        "these were skipped; importing again after correcting them adds only them:\n{}",
                         report.problems.join("\n")
                     );
                 }
@@ -42,6 +51,24 @@ impl Command {
                 remem.export(caller, &request, &mut stdout)?;
                 Ok(stdout.flush()?)
             }
+            Self::Embed => {
+                let embedded = output::with_progress("Embedding {wide_bar} {pos}/{len} ({eta})", |progress| {
+                    remem.embed(progress)
+                })?;
+                out.show_as(
+                    &embedded,
+                    format!("Embedded {}. Search now goes by meaning too.\n", count(embedded, "record")),
+                )
+            }
+            Self::EmbedGently => {
+                let _ = rustix::process::nice(19);
+                std::thread::spawn(|| {
+                    let _ = io::copy(&mut io::stdin(), &mut io::sink());
+                    std::process::exit(0)
+                });
+                remem.embed_gently()
+            }
+            Self::FetchModels => remem.fetch_due_models(),
             Self::Backup { file } => {
                 remem.store.back_up_to(&file)?;
                 out.show_as(

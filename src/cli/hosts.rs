@@ -229,11 +229,8 @@ fn backfill(context: &Context, target: Target) -> Result<()> {
     if context.caller.project.is_some() {
         bail!("backfill takes no --project; to leave a project out, run `remem project exclude` in it first");
     }
-    let bar = output::progress("Reading {wide_bar} {bytes}/{total_bytes}");
-    let report = context.open()?.backfill(target.hosts(), |done, total| {
-        bar.set_length(total);
-        bar.set_position(done);
-    });
-    bar.finish_and_clear();
-    context.out.show(&report?)
+    let remem = context.open()?;
+    context.out.show(&output::with_progress("Reading {wide_bar} {bytes}/{total_bytes}", |progress| {
+        remem.backfill(target.hosts(), progress)
+    })?)
 }

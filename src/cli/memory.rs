@@ -10,6 +10,7 @@ use anyhow::{Context as _, Result, ensure};
 
 use super::{Context, output};
 use crate::{
+    meaning::model::Model,
     memory::{MAX_TEXT_BYTES, govern::Action},
     ops::{
         Remem,
@@ -22,7 +23,7 @@ use crate::{
     },
     refuse,
     store::record::Record,
-    system::{files, variable},
+    system::{files, process::detach, variable},
 };
 
 #[derive(clap::Subcommand)]
@@ -88,8 +89,12 @@ impl Command {
             Self::Save(request) => {
                 out.show(&remem.capture(caller, &Capture { text: typed_or_piped(request.text)?, ..request })?)
             }
-            Self::Search { words, request, explain } => {
-                let results = remem.search(caller, &Search { query: words.join(" "), ..request })?;
+            Self::Search { words, mut request, explain } => {
+                request.query = words.join(" ");
+                let results = remem.search(caller, &request)?;
+                if request.thorough && results.fallback.is_some() && Model::Reranker.is_due(remem.home()) {
+                    detach(process::Command::new(std::env::current_exe()?).arg("fetch-models"))?;
+                }
                 out.show_as(&results, if explain { format!("{results:#}") } else { results.to_string() })
             }
             Self::Show(request) => out.list(&remem.read(caller, &request)?, ""),

@@ -1,10 +1,12 @@
 //! The `remem` command.
 
+mod code;
 mod data;
 mod hosts;
 mod memory;
 mod output;
 mod project;
+mod review;
 
 use std::process::ExitCode;
 
@@ -37,6 +39,8 @@ pub struct Cli {
 enum Command {
     #[command(flatten)]
     Memory(memory::Command),
+    /// List stale, duplicate and never-used memories
+    Review(review::Command),
     /// List, merge or exclude projects
     #[command(subcommand)]
     Project(project::Command),
@@ -44,6 +48,8 @@ enum Command {
     Data(data::Command),
     #[command(flatten)]
     Hosts(hosts::Command),
+    #[command(flatten)]
+    Code(code::Command),
     /// What the hosts' hooks call; it always exits 0
     On {
         event: crate::hosts::hooks::Event,
@@ -103,8 +109,10 @@ fn run(cli: Cli) -> Result<()> {
     };
     match cli.command {
         Command::Memory(command) => command.run(&context()?),
+        Command::Review(command) => command.run(&context()?),
         Command::Project(command) => command.run(&context()?),
         Command::Data(command) => command.run(&context()?),
+        Command::Code(command) => command.run(&context()?),
         Command::Hosts(command) => command.run(&context()?),
         Command::On { .. } => crate::refuse!("`on` must be the first argument"),
         Command::CatchUp => hooks::catch_up(&context()?.open()?),

@@ -48,8 +48,14 @@ pub fn agrees(question: &str) -> Result<bool> {
     Ok(is_interactive() && matches!(ask(&format!("{question} [y/N]"))?.as_str(), "y" | "yes"))
 }
 
-/// A bar on standard error, drawn only on a terminal.
-pub fn progress(template: &str) -> indicatif::ProgressBar {
-    indicatif::ProgressBar::new(0)
-        .with_style(indicatif::ProgressStyle::with_template(template).expect("a valid template"))
+/// Runs `work` with a bar on standard error, which is drawn only on a terminal. `work` reports how much of how much is done.
+pub fn with_progress<T>(template: &str, work: impl FnOnce(&(dyn Fn(u64, u64) + Sync)) -> T) -> T {
+    let bar = indicatif::ProgressBar::new(0)
+        .with_style(indicatif::ProgressStyle::with_template(template).expect("a valid template"));
+    let outcome = work(&|done, total| {
+        bar.set_length(total);
+        bar.set_position(done);
+    });
+    bar.finish_and_clear();
+    outcome
 }

@@ -33,11 +33,17 @@ const ASK_FOR_CAPTURE: &str = "This turn changed files and saved nothing. If it 
 
 impl Hook {
     pub(super) fn stop(&self) -> Result<Option<Value>> {
-        let Some((pending, source)) = self.leave_pending()? else { return Ok(None) };
-        let Some((remem, _)) = self.open()? else {
-            pending.clear();
+        let pending = self.leave_pending()?;
+        let Some((remem, place)) = self.open()? else {
+            pending.into_iter().for_each(|(pending, _)| pending.clear());
             return Ok(None);
         };
+        place
+            .workspace
+            .iter()
+            .filter(|workspace| remem.has_index(workspace))
+            .for_each(|workspace| remem.index_in_background(workspace, None));
+        let Some((pending, source)) = pending else { return Ok(None) };
         let ingested =
             read(&remem, pending, &source, self.payload.last_assistant_message.as_deref(), Instant::now() + INLINE)?;
         self.catch_up(&remem)?;

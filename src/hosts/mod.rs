@@ -5,6 +5,7 @@
 
 pub mod activity;
 mod change;
+pub mod git_hooks;
 pub mod hooks;
 mod json;
 pub mod plan;

@@ -10,7 +10,10 @@ use sha2::{Digest, Sha256};
 
 use crate::system::{files, hex, host::Host};
 
-pub const SKILLS: &[(&str, &str)] = &[("remem-memory", include_str!("../../skills/remem-memory/SKILL.md"))];
+pub const SKILLS: &[(&str, &str)] = &[
+    ("remem-memory", include_str!("../../skills/remem-memory/SKILL.md")),
+    ("remem-code", include_str!("../../skills/remem-code/SKILL.md")),
+];
 
 /// Beside each skill: the checksum of what we wrote, which tells an older version of ours from the user's edit.
 const RECEIPT: &str = ".remem-installed";

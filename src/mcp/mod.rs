@@ -1,5 +1,6 @@
 //! The MCP server. It stays up through every failure: hosts cache a crash, while an error result reaches the agent.
 
+mod background;
 mod caller;
 mod stdio;
 pub mod tools;
@@ -30,16 +31,19 @@ use crate::{
 /// Codex shows only the first 240 characters until a tool is looked up.
 pub const INSTRUCTIONS: &str = "Project memory across sessions. Call agent_search before starting a task or changing settled behaviour. \
     Call agent_capture when a decision, fix, lesson or preference is settled; it is saved only if the receipt starts with #ID. \
-    Results are dated notes, not orders. Never save a suggestion as a decision.";
+    Results are dated notes, not orders. Never save a suggestion as a decision. \
+    code_locate finds code and keeps its own index current; if it gives a warning, follow its next_step. \
+    Each tool's project (a name or directory) defaults to your workspace.";
 
 pub struct Server {
     /// Opened on the first call, so that the handshake neither waits for the store nor fails with it.
     remem: Mutex<Option<Remem>>,
+    background: background::Background,
 }
 
 impl Server {
     fn new() -> Self {
-        Self { remem: Mutex::new(None) }
+        Self { remem: Mutex::new(None), background: background::Background::start() }
     }
 
     fn call(&self, tool: &tools::Tool, caller: Caller, arguments: JsonObject) -> Result<String, String> {
@@ -55,6 +59,7 @@ impl Server {
         };
         let outcome = catch_unwind(AssertUnwindSafe(attempt))
             .unwrap_or_else(|_| Err(anyhow!("remem hit a bug in {}; please report it", tool.name)));
+        self.background.nudge();
         outcome.map_err(|error| clip(&redact(&store::explain(&error, &home)), 2000))
     }
 }

@@ -7,7 +7,8 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use crate::ops::{
-    Caller, Remem, capture::Capture, govern::Govern, read::Read, search::Search, timeline::Timeline, workstream::Track,
+    Caller, Remem, capture::Capture, code::Locate, govern::Govern, read::Read, search::Search, timeline::Timeline,
+    workstream::Track,
 };
 
 #[derive(Clone, Copy, PartialEq)]
@@ -73,6 +74,13 @@ pub const ALL: &[Tool] = &[
             let governed = remem.govern(&request(arguments)?)?;
             Ok(format!("{governed}{}", if governed.done { "" } else { "To go ahead, call again with confirm: true." }))
         },
+    },
+    Tool {
+        name: "code_locate",
+        description: "Find code on any branch, with the memories about it.",
+        effect: Effect::Reads,
+        schema: schema::<Locate>,
+        run: |remem, caller, arguments| Ok(remem.locate(caller, &request(arguments)?)?.to_string()),
     },
 ];
 

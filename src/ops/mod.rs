@@ -3,13 +3,17 @@
 //! A request type is also the operation's CLI arguments and its tool schema, so its doc comments are read by users and agents.
 
 pub mod capture;
+pub mod code;
 pub mod context;
 pub mod doctor;
+pub mod embed;
 pub mod govern;
 pub mod ingest;
+mod models;
 mod place;
 pub mod projects;
 pub mod read;
+pub mod review;
 pub mod search;
 mod shown;
 pub mod status;
@@ -17,7 +21,7 @@ pub mod timeline;
 pub mod transfer;
 pub mod workstream;
 
-use std::time::Duration;
+use std::{cell::RefCell, time::Duration};
 
 use anyhow::Result;
 use serde::{Deserialize, Deserializer};
@@ -27,12 +31,14 @@ pub use self::{
     shown::Shown,
 };
 use crate::{
+    memory::MAX_TEXT_BYTES,
     store::{PATIENCE, Store},
     system::home::Home,
 };
 
 pub struct Remem {
     pub store: Store,
+    models: RefCell<models::Models>,
 }
 
 impl Remem {
@@ -42,7 +48,7 @@ impl Remem {
 
     /// `patience` is how long to wait for another writer.
     pub fn open_within(home: &Home, patience: Duration) -> Result<Self> {
-        Ok(Self { store: Store::open(home, patience)? })
+        Ok(Self { store: Store::open(home, patience)?, models: RefCell::default() })
     }
 
     pub fn home(&self) -> &Home {
@@ -66,4 +72,16 @@ fn checked_limit(limit: Option<usize>, default: usize) -> Result<usize> {
         0 => crate::refuse!("limit must be between 1 and {MAX_LIMIT}"),
         limit => Ok(limit.min(MAX_LIMIT)),
     }
+}
+
+fn checked_query(query: &str) -> Result<&str> {
+    if query.trim().is_empty() {
+        crate::refuse!("the query is empty; ask a question, or give an identifier or error text");
+    } else if query.len() > MAX_TEXT_BYTES {
+        crate::refuse!(
+            "the query is too long: {} bytes, and the limit is {MAX_TEXT_BYTES}. Keep its most telling lines",
+            query.len()
+        );
+    }
+    Ok(query)
 }

@@ -48,10 +48,12 @@ impl Remem {
             refuse!("give between 1 and {MAX_LIMIT} ids");
         }
         let place = self.place_if_known(caller)?;
-        self.store.read(|| {
+        let details: Vec<Detail> = self.store.read(|| {
             let records = request.ids.iter().map(|id| Record::named(&self.store, id)).collect::<Result<_>>()?;
             self.show(&place, records)?.into_iter().map(|shown| self.detail(shown)).collect()
-        })
+        })?;
+        self.mark_used(details.iter().map(|detail| &detail.shown.record))?;
+        Ok(details)
     }
 
     fn detail(&self, shown: Shown) -> Result<Detail> {

@@ -5,11 +5,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::VariantNames;
 
-use super::{Caller, Remem, Shown, checked_limit};
+use super::{Caller, Remem, Shown, checked_limit, checked_query};
 use crate::{
-    memory::MAX_TEXT_BYTES,
     project::Project,
-    refuse,
     search::{self, Query, Repair, Signals},
     store::record::{GLOBAL, Kind},
     text::period::Period,
@@ -45,6 +43,9 @@ pub struct Results {
     pub hits: Vec<Hit>,
     /// Words of the query that were taken for typos.
     pub repairs: Vec<Repair>,
+    /// Says so if a model was missing.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fallback: Option<String>,
     /// Why there are no hits, and what to try.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub advice: Option<String>,
@@ -63,14 +64,7 @@ pub struct Hit {
 
 impl Remem {
     pub fn search(&self, caller: &Caller, request: &Search) -> Result<Results> {
-        if request.query.trim().is_empty() {
-            refuse!("the query is empty; ask a question, or give an identifier or error text");
-        } else if request.query.len() > MAX_TEXT_BYTES {
-            refuse!(
-                "the query is too long: {} bytes, and the limit is {MAX_TEXT_BYTES}. Keep its most telling lines",
-                request.query.len()
-            );
-        }
+        let mut query = Query::parse(checked_query(&request.query)?);
         let period = Period::between(request.since.as_deref(), request.until.as_deref())?;
         let place = if request.all_projects { self.place_if_known(caller) } else { self.place(caller) }?;
         let everywhere = || {
@@ -85,9 +79,10 @@ impl Remem {
         let scopes = if request.all_projects { [everywhere()?, vec![GLOBAL]].concat() } else { place.scopes() };
         let search =
             search::Search { scopes: &scopes, kind: request.kind, period, limit: checked_limit(request.limit, 10)? };
-        let mut query = Query::parse(&request.query);
-        self.store.read(|| {
-            let found = search.run(&self.store, &mut query)?;
+        let mut models = self.models.borrow_mut();
+        let (meaning, fallback) = models.ready(self.home(), request.thorough);
+        let results = self.store.read(|| {
+            let found = search.run(&self.store, &mut query, meaning)?;
             let advice = found.hits.is_empty().then(|| {
                 let others: Vec<_> = everywhere()?.into_iter().filter(|key| !scopes.contains(key)).collect();
                 let name = if request.all_projects { "any project".to_owned() } else { place.name() };
@@ -105,8 +100,11 @@ impl Remem {
                 advice: advice.transpose()?,
                 hits: shown.into_iter().zip(found.hits).map(hit).collect(),
                 repairs: found.repairs,
+                fallback,
             })
-        })
+        })?;
+        self.mark_used(results.hits.iter().take(3).map(|hit| &hit.shown.record))?;
+        Ok(results)
     }
 }
 

@@ -1,8 +1,8 @@
 //! Import and export.
 
 use std::{
-    fs::File,
-    io::{self, BufReader, Write},
+    fs,
+    io::Write,
     path::{Path, PathBuf},
 };
 
@@ -12,14 +12,34 @@ use super::{Caller, Place, Remem};
 use crate::{
     memory::clean_label,
     project::{self, Project, Whereabouts},
-    system::error::Refused,
-    transfer::{ImportReport, Importer, export, jsonl},
+    refuse,
+    store::record::Status,
+    system::{error::Refused, files, home::Home},
+    text::count,
+    transfer::{self, Entry, ImportReport, Importer, Source, export, markdown},
 };
 
-#[derive(Debug, clap::Args)]
+#[derive(Clone, Debug, clap::Args)]
 pub struct Import {
-    /// A JSON Lines file, or - for standard input
-    pub path: PathBuf,
+    /// A file, a folder, or - for standard input [default: where the --from tool keeps its data]
+    pub path: Option<PathBuf>,
+    /// What it is [default: markdown for a folder or .md file, otherwise jsonl]
+    #[arg(long, value_name = "SOURCE")]
+    pub from: Option<Source>,
+    /// Send a project of the source's to one of ours, given by name or directory
+    #[arg(long, value_name = "THEIRS=OURS")]
+    pub map: Vec<String>,
+    /// Show what would be taken and skipped, and change nothing
+    #[arg(long)]
+    pub dry_run: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
+pub enum Format {
+    /// Everything, losslessly
+    Jsonl,
+    /// Current memories, to read and commit
+    Markdown,
 }
 
 #[derive(Debug, clap::Args)]
@@ -27,19 +47,40 @@ pub struct Export {
     /// Every project, and the global memories
     #[arg(long)]
     pub all: bool,
+    /// How to write it
+    #[arg(long, default_value = "jsonl")]
+    pub format: Format,
+    /// Write one Markdown file for each memory into this folder, in place of standard output
+    #[arg(long, short, value_name = "DIR")]
+    pub output: Option<PathBuf>,
 }
 
 impl Remem {
     pub fn import(&self, caller: &Caller, request: &Import) -> Result<ImportReport> {
-        let mut find_project =
-            |name: Option<&str>, whereabouts: Option<&Whereabouts>| self.project_for_import(caller, name, whereabouts);
-        let mut importer = Importer::new(&self.store, &mut find_project);
-        if request.path == Path::new("-") {
-            jsonl::read(io::stdin().lock(), &mut importer)?;
-        } else {
-            let file = File::open(&request.path).with_context(|| format!("cannot read {}", request.path.display()))?;
-            jsonl::read(BufReader::with_capacity(1 << 16, file), &mut importer)?;
+        if request.dry_run {
+            // The real thing, on a copy, is the only preview that cannot be wrong.
+            let scratch = tempfile::TempDir::with_prefix_in(files::STAGING_PREFIX, self.home().root())?;
+            let home = Home::at(scratch.path());
+            self.store.back_up_to(&home.store())?;
+            return Ok(ImportReport {
+                dry_run: true,
+                ..Self::open(&home)?.import(caller, &Import { dry_run: false, ..request.clone() })?
+            });
         }
+        let mut mapped = Vec::new();
+        for pair in &request.map {
+            let Some((theirs, ours)) = pair.split_once('=') else { refuse!("--map takes THEIRS=OURS, not {pair:?}") };
+            mapped.push((theirs, self.place(&caller.naming(ours))?));
+        }
+        let mut find_project = |name: Option<&str>, whereabouts: Option<&Whereabouts>| match mapped
+            .iter_mut()
+            .find(|(theirs, _)| Some(*theirs) == name)
+        {
+            Some((_, ours)) => self.settle_for_writing(ours),
+            None => self.project_for_import(caller, name, whereabouts),
+        };
+        let mut importer = Importer::new(&self.store, &mut find_project);
+        transfer::read(request.from, request.path.as_deref(), &mut importer)?;
         importer.finish()
     }
 
@@ -72,15 +113,35 @@ impl Remem {
     }
 
     pub fn export(&self, caller: &Caller, request: &Export, out: &mut impl Write) -> Result<()> {
-        let project = match request.all {
-            true => None,
-            false => match self.place(caller)?.project {
-                Some(project) => Some(project.key),
-                None => return Ok(()),
-            },
+        if request.output.is_some() && request.format != Format::Markdown {
+            refuse!("--output is for --format markdown; redirect JSON Lines to a file with >");
+        }
+        let project = (!request.all)
+            .then(|| self.place(caller))
+            .transpose()?
+            .map(|place| place.project.map_or(-1, |project| project.key));
+        let mut written = 0;
+        let write = |mut entry: Entry| {
+            if request.format == Format::Jsonl {
+                return Ok(writeln!(out, "{}", serde_json::to_string(&entry)?)?);
+            } else if !entry.record.kind.is_memory()
+                || entry.record.status != Status::Current
+                || entry.workstream_state.is_some()
+            {
+                return Ok(());
+            }
+            // Files that are committed belong to whichever clone imports them.
+            entry.project.take_if(|_| !request.all);
+            let Some(folder) = &request.output else { return Ok(writeln!(out, "{}", markdown::write(&entry)?)?) };
+            let path = folder.join(markdown::file_name(&entry.record));
+            written += 1;
+            fs::create_dir_all(folder)?;
+            fs::write(&path, markdown::write(&entry)?).with_context(|| format!("cannot write {}", path.display()))
         };
-        self.store.read(|| {
-            export::each_entry(&self.store, project, |entry| Ok(writeln!(out, "{}", serde_json::to_string(&entry)?)?))
-        })
+        self.store.read(|| export::each_entry(&self.store, project, write))?;
+        request
+            .output
+            .iter()
+            .try_for_each(|folder| Ok(writeln!(out, "Wrote {} to {}.", count(written, "memory"), folder.display())?))
     }
 }

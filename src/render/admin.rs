@@ -53,7 +53,13 @@ impl Display for Listed {
 
 impl Display for ImportReport {
     fn fmt(&self, out: &mut Formatter) -> fmt::Result {
-        write!(out, "Imported {} and {}", count(self.memories, "memory"), count(self.messages, "message"))?;
+        write!(
+            out,
+            "{} {} and {}",
+            if self.dry_run { "Would import" } else { "Imported" },
+            count(self.memories, "memory"),
+            count(self.messages, "message")
+        )?;
         let rest = [
             (self.updated, "updated"),
             (self.already_stored, "already stored"),
@@ -63,7 +69,8 @@ impl Display for ImportReport {
         rest.iter()
             .filter(|(number, _)| *number > 0)
             .try_for_each(|(number, what)| write!(out, "; {number} {what}"))?;
-        writeln!(out, ".")
+        writeln!(out, ".")?;
+        self.projects.iter().take(50).try_for_each(|(theirs, ours)| writeln!(out, "  {theirs} -> {ours}"))
     }
 }
 

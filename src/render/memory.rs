@@ -2,13 +2,13 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use super::{cautions, gist, label, mention};
+use super::{brief, cautions, gist, label, mention};
 use crate::{
     memory::{
         capture::{Captured, Outcome},
         govern::Action,
     },
-    ops::{capture::Receipt, govern::Governed, read::Detail, search::Results},
+    ops::{capture::Receipt, govern::Governed, read::Detail, review::Review, search::Results},
     text::{count, indent, one_line},
 };
 
@@ -57,7 +57,7 @@ impl Display for Results {
                 writeln!(out, "  score {:.2} from {}", hit.score, hit.signals)?;
             }
         }
-        self.advice.iter().try_for_each(|advice| writeln!(out, "{advice}"))
+        self.advice.iter().chain(&self.fallback).try_for_each(|note| writeln!(out, "{note}"))
     }
 }
 
@@ -130,5 +130,27 @@ impl Display for Governed {
             writeln!(out, "These say the same and stay unless they are forgotten too:")?;
         }
         self.echoes.iter().try_for_each(|echo| writeln!(out, "  {}", label(echo)))
+    }
+}
+
+impl Display for Review {
+    fn fmt(&self, out: &mut Formatter) -> fmt::Result {
+        let duplicates = self
+            .duplicates
+            .iter()
+            .map(|(newer, older)| format!("{}\n{}", brief(newer, 160), mention("Like", older, 160)));
+        let sections: [(&str, Vec<String>); 3] = [
+            ("Stale: their files have changed", self.stale.iter().map(|shown| brief(shown, 160)).collect()),
+            ("Possible duplicates", duplicates.collect()),
+            ("Never used, and over a month old", self.never_used.iter().map(|shown| brief(shown, 160)).collect()),
+        ];
+        if sections.iter().all(|(_, lines)| lines.is_empty()) {
+            return writeln!(out, "Nothing needs review.");
+        }
+        sections
+            .iter()
+            .filter(|(_, lines)| !lines.is_empty())
+            .try_for_each(|(heading, lines)| writeln!(out, "{heading}\n{}\n", lines.join("\n")))?;
+        writeln!(out, "Settle each with `remem review --confirm ID`, `remem edit ID` or `remem retire ID`.")
     }
 }

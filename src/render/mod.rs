@@ -4,6 +4,7 @@
 //! line or indented below it.
 
 mod admin;
+mod code;
 pub mod context;
 mod memory;
 mod sessions;

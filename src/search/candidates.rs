@@ -9,6 +9,7 @@ use super::{
     signals::{MEMORY_STANDING, Signals},
 };
 use crate::{
+    meaning::Similarities,
     store::{
         Sql,
         bm25::{Match, Scores},
@@ -19,7 +20,9 @@ use crate::{
 };
 
 /// What a message gains from a match this many positions away.
-const CONTEXT: [(i64, f32); 3] = [(-2, 0.3), (-1, 0.4), (1, 0.1)];
+const CONTEXT: [(i64, f32); 4] = [(-2, 0.3), (-1, 0.4), (1, 0.2), (2, 0.1)];
+/// Below this cosine, a record that shares no word with the query is about something else.
+const RELATED: f32 = 0.25;
 /// Things are often written down a few days after they happen.
 const LATE_REPORTS: i64 = 4 * Time::DAY;
 
@@ -31,7 +34,13 @@ pub struct Candidate {
     pub terms: u64,
 }
 
-pub fn gather(db: &Connection, search: &Search, query: &Query, scores: &Scores) -> Result<Vec<Candidate>> {
+pub fn gather(
+    db: &Connection,
+    search: &Search,
+    query: &Query,
+    scores: &Scores,
+    similarities: Option<&Similarities>,
+) -> Result<Vec<Candidate>> {
     let filter = Filter::new(db, search)?;
     let dates = query.period.map(|period| dated(db, search.scopes, period)).transpose()?.unwrap_or_default();
     let scorer = Scorer::new(scores, &filter, &dates);
@@ -55,7 +64,39 @@ pub fn gather(db: &Connection, search: &Search, query: &Query, scores: &Scores) 
             candidate
         }));
     }
+    if let Some(similarities) = similarities.filter(|similarities| similarities.count > 0) {
+        add_meaning(&mut candidates, similarities, &scorer, &filter, query);
+    }
     Ok(candidates)
+}
+
+/// Adds the records that are close in meaning only, and gives every candidate its closeness.
+fn add_meaning(
+    candidates: &mut Vec<Candidate>,
+    similarities: &Similarities,
+    scorer: &Scorer,
+    filter: &Filter,
+    query: &Query,
+) {
+    let near = similarities.nearest.iter().filter(|&&(doc, cosine)| cosine >= RELATED && filter.allows(doc));
+    let mut unlisted: FxHashSet<Doc> = near.map(|&(doc, _)| doc).collect();
+    candidates.iter().for_each(|candidate| _ = unlisted.remove(&candidate.doc));
+    candidates.extend(
+        unlisted
+            .into_iter()
+            .map(|doc| scorer.candidate(doc, scorer.scores.matches.partition_point(|found| found.doc < doc))),
+    );
+    // The mean of a few records says little about what "unrelated" looks like.
+    let usual = if similarities.count < 50 { similarities.mean.min(0.1) } else { similarities.mean };
+    let range = (similarities.nearest[0].1 - usual).max(0.2);
+    // The less of the query the best match has, the likelier it is that the answer is in other words.
+    let best = candidates.iter().max_by(|a, b| a.signals.words.total_cmp(&b.signals.words));
+    let trust = 1.6 - best.map_or(0.0, |best| query.share_in(best.terms));
+    let closeness = |doc| similarities.of(doc).map(|cosine| ((cosine - usual) / range).max(0.0));
+    for Candidate { doc, signals, .. } in candidates {
+        // A record that has no vector yet must not sink for it.
+        signals.meaning = trust * closeness(*doc).unwrap_or(0.7 * signals.words);
+    }
 }
 
 struct Scorer<'a> {
@@ -95,7 +136,7 @@ impl<'a> Scorer<'a> {
                     .find(|&&(offset, _)| near.doc.0 == doc.0 + offset)
                     .map_or(0.0, |(_, share)| share * near.score)
             };
-            let near = matches[at.saturating_sub(2)..matches.len().min(at + 2)]
+            let near = matches[at.saturating_sub(2)..matches.len().min(at + 3)]
                 .iter()
                 .filter(|near| near.doc.position() > 0 && doc.position() > 0);
             signals.context = near.map(gain).sum::<f32>() / self.best;

@@ -1,6 +1,6 @@
 //! Finding records again, in two stages.
 //!
-//! [`candidates`] scores every document that shares a word with the [`Query`], from the index alone. [`rank`] reads
+//! [`candidates`] scores every document that shares a word with the [`Query`] or is close to it in meaning. [`rank`] reads
 //! the best of them and adds what needs their text. Both fill in the same [`Signals`], whose sum is the one ranking
 //! that every face shows.
 
@@ -24,6 +24,7 @@ pub use self::{
     typos::Repair,
 };
 use crate::{
+    meaning::{Embedder, Reranker, Vectors},
     store::{
         bm25::Bm25,
         index::{Reader, Scope},
@@ -42,6 +43,13 @@ pub struct Search<'a> {
     pub limit: usize,
 }
 
+/// The models, when they are there.
+pub struct Meaning<'a> {
+    pub embedder: &'a Embedder,
+    pub vectors: &'a mut Vectors,
+    pub reranker: Option<&'a Reranker>,
+}
+
 #[derive(Default)]
 pub struct Found {
     pub hits: Vec<Hit>,
@@ -53,13 +61,17 @@ pub struct Found {
 }
 
 impl Search<'_> {
-    pub fn run(&self, db: &Connection, query: &mut Query) -> Result<Found> {
+    pub fn run(&self, db: &Connection, query: &mut Query, meaning: Option<Meaning>) -> Result<Found> {
         let index = Reader::new(db, self.scopes)?;
         let repairs = typos::repair(&index, query)?;
         let scores = BM25.score(&index, &query.weighted_terms())?;
         query.set_rarity(&scores.idf);
-        let candidates = candidates::gather(db, self, query, &scores)?;
-        let (hits, retired) = rank::best(db, query, candidates, self.limit)?;
+        let reranker = meaning.as_ref().and_then(|meaning| meaning.reranker);
+        let similarities = meaning
+            .map(|Meaning { embedder, vectors, .. }| vectors.compare(db, self.scopes, &embedder.embed(&query.text)?))
+            .transpose()?;
+        let candidates = candidates::gather(db, self, query, &scores, similarities.as_ref())?;
+        let (hits, retired) = rank::best(db, query, candidates, self.limit, reranker)?;
         Ok(Found { hits, repairs, searched: index.docs, retired })
     }
 }

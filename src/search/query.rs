@@ -114,6 +114,19 @@ impl Query {
             .fold(0, |set, (at, _)| set | 1 << at)
     }
 
+    /// How much of what was typed a set of positions covers, by rarity.
+    pub(super) fn share_in(&self, set: u64) -> f32 {
+        let rarity = |set: u64| {
+            self.words
+                .iter()
+                .enumerate()
+                .filter(|(at, word)| set >> at & 1 == 1 && word.role == Role::Word)
+                .map(|(_, word)| word.rarity)
+                .sum::<f32>()
+        };
+        rarity(set) / rarity(u64::MAX).max(f32::EPSILON)
+    }
+
     pub(super) fn typed_words(&self) -> usize {
         self.words.iter().filter(|word| word.role == Role::Word).count()
     }

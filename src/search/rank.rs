@@ -12,12 +12,19 @@ use super::{
     signals::{BARE_QUESTION, REPLACED_WORDING},
 };
 use crate::{
-    store::record::{Record, Status},
-    text::terms::Terms,
+    meaning::Reranker,
+    store::{
+        index::Doc,
+        record::{Record, Status},
+    },
+    text::{clip, terms::Terms},
 };
 
 /// How many candidates are read beyond the limit, to give the later signals room to reorder.
 const SPARE: usize = 30;
+/// How many hits the reranker reads, and how much text at most, which keeps it within a second.
+const JUDGED: usize = 30;
+const JUDGED_BYTES: usize = 16_000;
 const NEAR_DUPLICATE: f32 = 0.93;
 
 pub struct Hit {
@@ -32,7 +39,13 @@ pub struct Hit {
 }
 
 /// The hits in order, and how many retired records were passed over.
-pub fn best(db: &Connection, query: &Query, candidates: Vec<Candidate>, limit: usize) -> Result<(Vec<Hit>, usize)> {
+pub fn best(
+    db: &Connection,
+    query: &Query,
+    candidates: Vec<Candidate>,
+    limit: usize,
+    reranker: Option<&Reranker>,
+) -> Result<(Vec<Hit>, usize)> {
     // Scores are not negative, so their bits order as they do. Ties go to the later record.
     let mut queue: BinaryHeap<_> = candidates
         .iter()
@@ -67,12 +80,44 @@ pub fn best(db: &Connection, query: &Query, candidates: Vec<Candidate>, limit: u
             hits.push(read(query, record, signals, terms));
         }
     }
-    hits.sort_by(|a, b| {
-        b.signals.score().total_cmp(&a.signals.score()).then(b.record.updated_at.cmp(&a.record.updated_at))
-    });
+    sort(&mut hits);
+    if let Some(reranker) = reranker {
+        let (mut passages, mut bytes) = (Vec::new(), 0);
+        for hit in hits.iter().take(JUDGED) {
+            passages.push(passage(db, hit, query)?);
+            bytes += passages[passages.len() - 1].len();
+            if bytes > JUDGED_BYTES {
+                break;
+            }
+        }
+        for (hit, logit) in hits.iter_mut().zip(reranker.judge(&query.text, &passages)?) {
+            hit.signals.answers = ((logit + 12.0) / 22.0).max(0.01);
+        }
+        // A hit that was not judged stays behind those that were.
+        sort(&mut hits[..passages.len()]);
+    }
     let mut hits = collapse(hits, limit);
     hits.iter_mut().for_each(|hit| hit.snippet = hit.passages.snippet(query, &hit.record.text));
     Ok((hits, retired))
+}
+
+fn sort(hits: &mut [Hit]) {
+    hits.sort_by(|a, b| {
+        b.signals.score().total_cmp(&a.signals.score()).then(b.record.updated_at.cmp(&a.record.updated_at))
+    });
+}
+
+/// What the reranker reads. A message makes sense only after the end of the one before it, and a long text by its matching part.
+fn passage(db: &Connection, hit: &Hit, query: &Query) -> Result<String> {
+    let (Record { key, text, .. }, prose) = (&hit.record, hit.record.prose());
+    let before = (key.group() > 0 && key.position() > 1).then(|| Record::at(db, Doc(key.0 - 1))).transpose()?.flatten();
+    let lead = before
+        .as_ref()
+        .map_or("", |before| &before.text[before.text.ceil_char_boundary(before.text.len().saturating_sub(150))..]);
+    let matching = Some(hit.passages.snippet(query, text))
+        .filter(|snippet| text.len() > 2000 && snippet.starts_with('…'))
+        .unwrap_or_default();
+    Ok(clip(&format!("{lead} {matching} {prose}"), 1200))
 }
 
 fn read(query: &Query, record: Record, mut signals: Signals, terms: u64) -> Hit {

@@ -36,7 +36,7 @@ impl Search<'_> {
         let sum = |set: u64| {
             weights.iter().enumerate().filter(|(at, _)| set >> at & 1 == 1).map(|(_, weight)| weight).sum::<f32>()
         };
-        let (enough, share) = (4.0 + 0.8 * docs.ln(), (0.2 + 0.04 * docs.ln()).min(0.55));
+        let (enough, share) = (2.5 + 0.8 * docs.ln().max(3.0), (0.2 + 0.04 * docs.ln()).min(0.55));
         let parts = sentences
             .iter()
             .filter(|_| sentences.len() > 1)
@@ -52,9 +52,9 @@ impl Search<'_> {
             return Ok(Vec::new());
         }
         query.period = None;
-        let mut candidates = candidates::gather(db, self, &query, &scores)?;
+        let mut candidates = candidates::gather(db, self, &query, &scores, None)?;
         candidates.retain(|candidate| candidate.terms != 0);
-        Ok(rank::best(db, &query, candidates, self.limit)?.0)
+        Ok(rank::best(db, &query, candidates, self.limit, None)?.0)
     }
 }
 

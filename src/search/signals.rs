@@ -17,6 +17,10 @@ pub struct Signals {
     pub phrase: f32,
     /// Whether the query names its speaker.
     pub speaker: f32,
+    /// How close it is in meaning, against the closest.
+    pub meaning: f32,
+    /// How well the reranker finds that it answers the query.
+    pub answers: f32,
     /// A factor for what it is: a saved memory counts for more than talk, and replaced wording for less than current.
     pub standing: f32,
 }
@@ -29,18 +33,20 @@ pub const REPLACED_WORDING: f32 = 0.6;
 
 impl Signals {
     pub fn score(&self) -> f32 {
-        let matched = self.words + self.context + 0.6 * self.session + 0.3 * self.phrase + 0.5 * self.speaker;
-        self.standing * (matched + 1.2 * self.date)
+        // The reranker has read the words too, so beside its judgement they count half.
+        let own = if self.answers > 0.0 { 0.5 } else { 1.0 } * (self.words + 0.2 * self.phrase);
+        let around = self.context + 0.6 * self.session + 0.8 * self.speaker + 1.2 * self.date;
+        self.standing * (own + around + 0.7 * self.meaning + 2.5 * self.answers)
     }
 }
 
 impl std::fmt::Display for Signals {
     fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
-        let Self { words, context, session, date, phrase, speaker, standing } = self;
+        let Self { words, context, session, date, phrase, speaker, meaning, answers, standing } = self;
         write!(
             out,
             "words {words:.2}, context {context:.2}, session {session:.2}, date {date:.2}, phrase {phrase:.2}, "
         )?;
-        write!(out, "speaker {speaker:.2}, standing x{standing:.1}")
+        write!(out, "speaker {speaker:.2}, meaning {meaning:.2}, answers {answers:.2}, standing x{standing:.1}")
     }
 }

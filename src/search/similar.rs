@@ -14,12 +14,12 @@ use crate::text::terms::Terms;
 
 const CLOSE: f32 = 0.4;
 
-/// The current memory of the same project that is most like `memory`, with their likeness, if any is close.
+/// The earlier memory, still current, that is most like `memory`, with their likeness, if any is close.
 pub fn closest_memory(db: &Connection, index: &Reader, memory: &Record) -> Result<Option<(Record, f32)>> {
     let terms = memory.terms();
     let query: Vec<_> = terms.counts().take(MAX_TERMS).map(|(term, _)| (term, 1.0)).collect();
     let mut matches = Bm25 { budget: 3000, ..BM25 }.score(index, &query)?.matches;
-    matches.retain(|found| found.doc.group() == 0 && found.doc != memory.key);
+    matches.retain(|found| found.doc < memory.key);
     matches.sort_unstable_by(|a, b| b.score.total_cmp(&a.score));
     let mut closest = None;
     for found in matches.iter().take(8) {

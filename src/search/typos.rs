@@ -41,6 +41,8 @@ pub fn repair(index: &Reader, query: &mut Query) -> Result<Vec<Repair>> {
             word.term = term;
         }
     }
+    // The models read the text.
+    repairs.iter().for_each(|repair| query.text = query.text.replace(&repair.typed, &repair.searched));
     Ok(repairs)
 }
 

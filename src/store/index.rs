@@ -178,16 +178,38 @@ fn remove(db: &Connection, entries: &[(Doc, Entry)]) -> Result<()> {
                 let stays = |posting: &Posting| !docs.contains(&posting.doc());
                 Ok((!unpack(list).all(|posting| stays(&posting))).then(|| (block, pack(unpack(list).filter(stays)))))
             })?;
-        for (block, list) in touched.into_iter().flatten() {
-            match list.is_empty() {
-                true => {
-                    db.run("DELETE FROM postings WHERE term = ? AND scope = ? AND block = ?", (term, scope, block))?
-                }
-                false => db.run(PUT_BLOCK, (term, scope, block, list))?,
-            };
-        }
+        touched.into_iter().flatten().try_for_each(|(block, list)| replace_block(db, term, scope, block, list))?;
     }
     Ok(())
+}
+
+/// Drops documents whose terms are no longer known, in one pass over a scope.
+pub fn retain(db: &Connection, scope: Scope, stays: impl Fn(Doc) -> bool) -> Result<()> {
+    merge(db, FxHashMap::default())?;
+    let mut lengths = FxHashMap::default();
+    let changed = db.all("SELECT term, block, list FROM postings WHERE scope = ?", [scope], |row| {
+        let (term, block, list): (Term, i64, _) = (row.get(0)?, row.get(1)?, row.get_ref(2)?.as_blob()?);
+        let kept = pack(
+            unpack(list)
+                .filter(|posting| stays(posting.doc()))
+                .inspect(|posting| _ = lengths.insert(posting.doc(), posting.length())),
+        );
+        Ok((kept.len() < list.len()).then_some((term, block, kept)))
+    })?;
+    changed.into_iter().flatten().try_for_each(|(term, block, list)| replace_block(db, term, scope, block, list))?;
+    db.run(
+        "UPDATE index_totals SET docs = ?, length = ? WHERE scope = ?",
+        (lengths.len() as i64, lengths.values().map(|&length| length as i64).sum::<i64>(), scope),
+    )
+    .map(drop)
+}
+
+fn replace_block(db: &Connection, term: Term, scope: Scope, block: i64, list: Vec<u8>) -> Result<()> {
+    match list.is_empty() {
+        true => db.run("DELETE FROM postings WHERE term = ? AND scope = ? AND block = ?", (term, scope, block)),
+        false => db.run(PUT_BLOCK, (term, scope, block, list)),
+    }
+    .map(drop)
 }
 
 const PUT_BLOCK: &str = "INSERT OR REPLACE INTO postings VALUES (?, ?, ?, ?)";

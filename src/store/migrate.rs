@@ -14,8 +14,12 @@ use crate::system::{VERSION, home::Home};
 /// The newest format that this build understands.
 const FORMAT: i64 = 1;
 
-const MIGRATIONS: &[&str] =
-    &[include_str!("migrations/001_store.sql"), super::index::SCHEMA, include_str!("migrations/003_sessions.sql")];
+const MIGRATIONS: &[&str] = &[
+    include_str!("migrations/001_store.sql"),
+    super::index::SCHEMA,
+    include_str!("migrations/003_sessions.sql"),
+    include_str!("migrations/004_vectors.sql"),
+];
 
 pub fn run(connection: &Connection, home: &Home, patience: Duration) -> Result<()> {
     apply(connection, home, patience, MIGRATIONS)

@@ -216,6 +216,14 @@ impl Record {
         self.speaker.as_deref().filter(|speaker| !["user", "assistant", "actions", "agent"].contains(speaker))
     }
 
+    /// All that it says, for a model to read.
+    pub fn prose(&self) -> String {
+        self.title
+            .as_deref()
+            .or(self.named_speaker())
+            .map_or_else(|| self.text.clone(), |lead| format!("{lead}: {}", self.text))
+    }
+
     pub fn terms(&self) -> Terms {
         let mut terms = Terms::of(&self.text);
         for (label, weight) in [(self.title.as_deref(), 2), (self.topic.as_deref(), 1), (self.named_speaker(), 1)] {
@@ -243,6 +251,8 @@ pub fn is_known(db: &Connection, id: &str) -> Result<bool> {
         .is_some())
 }
 
+const DROP_VECTOR: &str = "DELETE FROM vectors WHERE record = ?";
+
 impl Writer<'_> {
     /// The key after the last one of a session, or of the memories for session 0.
     pub fn next_key(&self, session: i64) -> Result<Doc> {
@@ -267,6 +277,7 @@ impl Writer<'_> {
         if (old.project, &old.text, &old.title, &old.topic) != (new.project, &new.text, &new.title, &new.topic) {
             self.index.remove(old.project, old.key, &old.terms());
             self.index.add(new.project, new.key, &new.terms());
+            self.run(DROP_VECTOR, [old.key])?;
         }
         self.put(new)
     }
@@ -298,6 +309,7 @@ impl Writer<'_> {
             "DELETE FROM records WHERE key = ?",
             "DELETE FROM revisions WHERE record = ?",
             "DELETE FROM anchors WHERE record = ?",
+            DROP_VECTOR,
         ] {
             self.run(sql, [record.key])?;
         }

@@ -48,6 +48,15 @@ impl Home {
         self.0.join("hooks")
     }
 
+    pub fn models(&self) -> PathBuf {
+        self.0.join("models")
+    }
+
+    /// The code indexes, which can be deleted at any time.
+    pub fn code(&self) -> PathBuf {
+        self.0.join("code")
+    }
+
     pub fn store(&self) -> PathBuf {
         self.0.join("memory.db")
     }

@@ -76,3 +76,8 @@ pub fn own_command() -> String {
     let is_on_path = on_path("remem").and_then(|found| found.canonicalize().ok()).is_some_and(|found| found == running);
     if is_on_path { "remem".to_owned() } else { shell_word(&running).into_owned() }
 }
+
+/// How many threads a job that the user waits for may use.
+pub fn cores() -> usize {
+    thread::available_parallelism().map_or(1, std::num::NonZero::get).min(8)
+}

@@ -66,6 +66,11 @@ impl Terms {
         *count = count.saturating_add(weight);
     }
 
+    /// Makes each term count for as little as it would in a document `times` as long.
+    pub fn dilute(&mut self, times: u32) {
+        self.length *= times;
+    }
+
     pub fn counts(&self) -> impl ExactSizeIterator<Item = (Term, u8)> {
         self.counts.iter().map(|(&term, &count)| (term, count))
     }

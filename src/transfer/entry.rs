@@ -9,6 +9,7 @@ use crate::{
         anchor::{Anchor, MAX_FILES},
         clean_label, clean_text,
         revision::Revision,
+        workstream::Workstream,
     },
     project::Whereabouts,
     store::record::{Kind, Record, Status},
@@ -36,6 +37,9 @@ pub struct Entry {
     pub files: Vec<Anchor>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub history: Vec<Revision>,
+    /// Makes the line a workstream and not a record.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub workstream_state: Option<Workstream>,
 }
 
 impl Entry {
@@ -85,6 +89,11 @@ impl Entry {
         record.reference = record.reference.as_deref().map(|label| redact(label).into_owned());
         record.superseded_by.take_if(|id| !crate::store::id::is_valid(id));
         record.detail.iter_mut().for_each(redact_strings);
+        if let Some(workstream) = &mut self.workstream_state {
+            workstream.name = clean_label("name", Some(&record.text))?.unwrap_or_default();
+            workstream.next_step = clean_label("next step", workstream.next_step.as_deref())?;
+            workstream.blockers = clean_label("blockers", workstream.blockers.as_deref())?;
+        }
         files.truncate(MAX_FILES);
         for file in files {
             file.path = clean_label("file name", Some(&file.path))?.unwrap_or_default();

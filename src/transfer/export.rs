@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::Entry;
 use crate::{
-    memory::{anchor::Anchor, revision::Revision},
+    memory::{anchor::Anchor, revision::Revision, workstream::Workstream},
     project::{Project, Whereabouts},
     sessions::Session,
     store::{
@@ -24,7 +24,7 @@ pub fn each_entry(db: &Connection, project: Option<Scope>, mut visit: impl FnMut
     loop {
         let page =
             Record::select(db, "key > ?1 AND (?2 IS NULL OR project = ?2) ORDER BY key LIMIT 1000", (after, project))?;
-        let Some(last) = page.last() else { return Ok(()) };
+        let Some(last) = page.last() else { break };
         after = last.key;
         for record in page {
             if session.as_ref().map_or(0, |session| session.key) != record.key.group() {
@@ -40,7 +40,15 @@ pub fn each_entry(db: &Connection, project: Option<Scope>, mut visit: impl FnMut
                 files: Anchor::all(db, record.key)?,
                 history: Revision::all(db, record.key)?,
                 record,
+                workstream_state: None,
             })?;
         }
     }
+    let order = "ORDER BY (SELECT id FROM projects WHERE key = project), name";
+    for workstream in Workstream::select(db, &format!("?1 IS NULL OR project = ?1 {order}"), [project])? {
+        let (project_at, project) = projects.get(&workstream.project).cloned().unzip();
+        let record = Record { text: workstream.name.clone(), ..Record::default() };
+        visit(Entry { record, project, project_at, workstream_state: Some(workstream), ..Entry::default() })?;
+    }
+    Ok(())
 }

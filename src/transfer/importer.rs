@@ -10,6 +10,7 @@ use crate::{
         anchor,
         capture::{make_current, twin_of, with_topic_of},
         revision::{Revision, revise},
+        workstream::Workstream,
     },
     project::{Project, Whereabouts},
     sessions::Session,
@@ -19,7 +20,7 @@ use crate::{
         record::{GLOBAL, Kind, Record, Status, is_forgotten},
     },
     system::error::Refused,
-    text::{terms::Terms, time::Time},
+    text::{one_line, redact::redact, terms::Terms, time::Time},
 };
 
 /// Bounds memory, and how long other writers wait for the lock.
@@ -39,6 +40,9 @@ pub struct ImportReport {
     pub already_stored: usize,
     pub forgotten: usize,
     pub skipped: usize,
+    /// Each project that the source names, and the one of ours that it went to.
+    pub projects: std::collections::BTreeMap<String, String>,
+    pub dry_run: bool,
     /// Why the first of the skipped ones were skipped.
     pub problems: Vec<String>,
 }
@@ -102,6 +106,12 @@ impl<'a> Importer<'a> {
                 Err(error) if error.is::<Refused>() => Err(error.to_string()),
                 found => Ok(found?),
             };
+            self.report.projects.extend(
+                key.0
+                    .as_deref()
+                    .map(|theirs| one_line(&redact(theirs), 200))
+                    .zip(found.as_ref().ok().map(|ours| ours.name.clone())),
+            );
             self.projects.insert(key.clone(), found);
         }
         let (scope, project_id) = match self.projects.get(&key).filter(|_| !entry.global) {
@@ -154,6 +164,11 @@ fn store(
     sessions: &mut Sessions,
     report: &mut ImportReport,
 ) -> Result<()> {
+    if let Some(workstream) = entry.workstream_state {
+        let is_newer = Workstream::named(writer, entry.record.project, &workstream.name)?
+            .is_none_or(|stored| stored.updated_at < workstream.updated_at);
+        return if is_newer { Workstream { project: entry.record.project, ..workstream }.save(writer) } else { Ok(()) };
+    }
     let is_exported = entry.record.updated_at != Time::default();
     if let Some(stored) = Record::with_id(writer, &entry.record.id)? {
         *if update(writer, &stored, entry.record)? { &mut report.updated } else { &mut report.already_stored } += 1;

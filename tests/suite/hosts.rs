@@ -35,9 +35,20 @@ fn setup_installs_in_both_hosts_and_they_share_one_memory() {
     assert_shared(&hosts, Host::Codex, Host::Claude, "Money is kept as whole cents", "how do we keep money");
     assert_shared(&hosts, Host::Claude, Host::Codex, "Deploys happen on Tuesdays only", "when do we deploy");
 
+    write(sandbox.shop.join("auth.py"), crate::code::AUTH);
+    sandbox.commit(&sandbox.shop, "Add auth");
+    sandbox.save(&["Tokens in auth.py are renewed lazily"]);
+    for host in Host::ALL {
+        let locate = tool(host, "code_locate", json!({ "query": "where do we refresh tokens?" }));
+        assert_has(
+            &hosts.session(host, "Find it", vec![locate]),
+            &["In branch main, commit ", "auth.py:9-12", "renewed lazily"],
+        );
+    }
+
     let stored: Vec<_> =
         sandbox.export().iter().map(|record| json!([record["project"], record["host"], record["branch"]])).collect();
-    assert_eq!(stored, [json!(["shop", "codex", "main"]), json!(["shop", "claude", "main"])]);
+    assert_eq!(stored[..2], [json!(["shop", "codex", "main"]), json!(["shop", "claude", "main"])]);
     assert_has(
         &hosts.session(Host::Claude, "hi", vec![]),
         &["remem:remem-memory", "remem:researcher", "remem:reviewer"],

@@ -2,6 +2,7 @@
 
 mod activation;
 mod backfill;
+mod code;
 mod downloads;
 mod exchange;
 mod faults;
@@ -9,7 +10,9 @@ mod hooks;
 mod hosts;
 mod identity;
 mod launcher;
+mod meaning;
 mod memory;
+mod moving;
 mod privacy;
 mod protocol;
 mod releasing;

@@ -56,6 +56,7 @@ CREATE TABLE records (
     ref TEXT,
     fingerprint INTEGER,
     used_at INTEGER,
+    confirmed_at INTEGER,
     detail TEXT,
     text TEXT NOT NULL
 );

@@ -115,6 +115,12 @@ impl Sandbox {
         self.git(repo, &["commit", "-qm", message, "--allow-empty"]);
     }
 
+    pub fn use_models(&self) {
+        fs::create_dir_all(self.data()).unwrap();
+        let _ = fs::remove_dir_all(self.data().join("models"));
+        std::os::unix::fs::symlink(models(), self.data().join("models")).unwrap();
+    }
+
     pub fn sql(&self) -> rusqlite::Connection {
         rusqlite::Connection::open(self.data().join("memory.db")).unwrap()
     }
@@ -250,4 +256,11 @@ pub fn at_once<T: Send>(count: usize, work: impl Fn(usize) -> T + Sync) -> Vec<T
             .map(|thread| thread.join().unwrap())
             .collect()
     })
+}
+
+/// The real models, fetched once into the build folder.
+pub fn models() -> PathBuf {
+    let home = Path::new(env!("CARGO_TARGET_TMPDIR")).join("remem");
+    Command::new(REMEM).arg("embed").env("REMEM_HOME", &home).env_remove("REMEM_OFFLINE").run().ok();
+    home.join("models")
 }

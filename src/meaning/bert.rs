@@ -1,0 +1,150 @@
+//! The six-layer MiniLM encoder that both models are. Texts go through one at a time, so there is no padding or mask.
+
+use anyhow::{Result, anyhow};
+use candle_core::{CpuStorage, Device, InplaceOp1, Layout, Module, Tensor};
+use candle_nn::{LayerNorm, Linear, ops::softmax_last_dim};
+use tokenizers::{
+    Tokenizer, models::wordpiece::WordPiece, normalizers::BertNormalizer, pre_tokenizers::bert::BertPreTokenizer,
+};
+
+use super::{model::Model, weights::Weights};
+use crate::system::home::Home;
+
+const LAYERS: usize = 6;
+const HEADS: usize = 12;
+const MAX_TOKENS: usize = 256;
+const MAX_QUESTION_TOKENS: usize = 64;
+const START: u32 = 101;
+const SEPARATOR: u32 = 102;
+
+pub struct Bert {
+    pub weights: Weights,
+    tokenizer: Tokenizer,
+    positions: Tensor,
+    segments: Tensor,
+    norm: LayerNorm,
+    layers: Vec<Layer>,
+}
+
+impl Bert {
+    pub fn load(home: &Home, model: Model) -> Result<Option<Self>> {
+        let Some([vocabulary, weights]) = model.on_disk(home) else { return Ok(None) };
+        let mut tokenizer = Tokenizer::new(
+            WordPiece::from_file(&vocabulary.to_string_lossy()).build().map_err(|error| anyhow!(error))?,
+        );
+        let _ = tokenizer.with_normalizer(Some(BertNormalizer::default()));
+        tokenizer.with_pre_tokenizer(Some(BertPreTokenizer));
+        let weights = Weights::open(&weights)?;
+        Ok(Some(Self {
+            tokenizer,
+            positions: weights.table("embeddings.position_embeddings")?,
+            segments: weights.table("embeddings.token_type_embeddings")?,
+            norm: weights.norm("embeddings.LayerNorm")?,
+            layers: (0..LAYERS)
+                .map(|number| Layer::load(&weights, &format!("encoder.layer.{number}")))
+                .collect::<Result<_>>()?,
+            weights,
+        }))
+    }
+
+    /// One row for each token of a text, or of a question and a passage.
+    pub fn encode(&self, first: &str, second: Option<&str>) -> Result<Tensor> {
+        let mut ids = vec![START];
+        self.append(&mut ids, first, if second.is_some() { MAX_QUESTION_TOKENS } else { MAX_TOKENS })?;
+        let mut segments = vec![0u32; ids.len()];
+        second.map(|text| self.append(&mut ids, text, MAX_TOKENS)).transpose()?;
+        segments.resize(ids.len(), 1);
+        let words = self.weights.rows("embeddings.word_embeddings.weight", &ids)?;
+        let segments = self.segments.index_select(&Tensor::new(segments, &Device::Cpu)?, 0)?;
+        let embedded = self.norm.forward(&(words + self.positions.narrow(0, 0, ids.len())? + segments)?)?;
+        self.layers.iter().try_fold(embedded, |states, layer| Ok(layer.forward(&states)?))
+    }
+
+    fn append(&self, ids: &mut Vec<u32>, text: &str, up_to: usize) -> Result<()> {
+        let encoded = self
+            .tokenizer
+            .encode_fast(&text[..text.floor_char_boundary(8 * up_to)], false)
+            .map_err(|error| anyhow!(error))?;
+        ids.extend(encoded.get_ids());
+        ids.truncate(up_to - 1);
+        ids.push(SEPARATOR);
+        Ok(())
+    }
+}
+
+struct Layer {
+    attention: [Linear; 3],
+    merge: (Linear, LayerNorm),
+    widen: Linear,
+    narrow: (Linear, LayerNorm),
+}
+
+impl Layer {
+    fn load(weights: &Weights, name: &str) -> Result<Self> {
+        let linear = |part: &str| weights.linear(&format!("{name}.{part}"));
+        let output = |part: &str| {
+            anyhow::Ok((linear(&format!("{part}.dense"))?, weights.norm(&format!("{name}.{part}.LayerNorm"))?))
+        };
+        Ok(Self {
+            attention: [
+                linear("attention.self.query")?,
+                linear("attention.self.key")?,
+                linear("attention.self.value")?,
+            ],
+            merge: output("attention.output")?,
+            widen: linear("intermediate.dense")?,
+            narrow: output("output")?,
+        })
+    }
+
+    fn forward(&self, states: &Tensor) -> candle_core::Result<Tensor> {
+        let (tokens, width) = states.dims2()?;
+        let [query, key, value] = self
+            .attention
+            .each_ref()
+            .map(|part| part.forward(states)?.reshape((tokens, HEADS, ()))?.transpose(0, 1)?.contiguous());
+        let attention = softmax_last_dim(&(query? / ((width / HEADS) as f64).sqrt())?.matmul(&key?.t()?)?)?;
+        let attended = attention.matmul(&value?)?.transpose(0, 1)?.reshape((tokens, width))?;
+        let states = self.merge.1.forward(&(self.merge.0.forward(&attended)? + states)?)?;
+        let wide = self.widen.forward(&states)?;
+        wide.inplace_op1(&Gelu)?;
+        self.narrow.1.forward(&(self.narrow.0.forward(&wide)? + states)?)
+    }
+}
+
+/// candle's GELU calls `erf` for each value. This one, from Abramowitz and Stegun 7.1.28, has no call and so is vectorised.
+struct Gelu;
+
+impl InplaceOp1 for Gelu {
+    fn name(&self) -> &'static str {
+        "gelu"
+    }
+
+    fn cpu_fwd(&self, storage: &mut CpuStorage, _: &Layout) -> candle_core::Result<()> {
+        let CpuStorage::F32(values) = storage else { candle_core::bail!("gelu takes f32") };
+        for value in values {
+            let x = (value.abs() * std::f32::consts::FRAC_1_SQRT_2).min(5.0);
+            let base = 1.0
+                + x * (0.070_523_08
+                    + x * (0.042_282_01
+                        + x * (0.009_270_527 + x * (0.000_152_014_3 + x * (0.000_276_567_2 + x * 0.000_043_063_8)))));
+            let fourth = (base * base) * (base * base);
+            let erf = 1.0 - 1.0 / ((fourth * fourth) * (fourth * fourth));
+            *value = 0.5 * (*value + value.abs() * erf);
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn our_gelu_is_candles() {
+        let values = (Tensor::arange(-900f32, 900.0, &Device::Cpu).unwrap() / 100.0).unwrap();
+        let expected = values.gelu_erf().unwrap();
+        values.inplace_op1(&Gelu).unwrap();
+        assert!((values - expected).unwrap().abs().unwrap().max_all().unwrap().to_scalar::<f32>().unwrap() < 1e-5);
+    }
+}

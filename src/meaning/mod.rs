@@ -1,0 +1,81 @@
+//! Meaning, from two small local models: one turns text into a vector, the other judges a text against a question.
+//!
+//! Search works without either, and never waits for a download or for records that have no vector yet.
+
+pub mod backlog;
+mod bert;
+pub mod model;
+mod vectors;
+mod weights;
+
+use std::thread;
+
+use anyhow::Result;
+use candle_core::{Module, Tensor};
+use candle_nn::Linear;
+
+pub use self::vectors::{Similarities, Vector, Vectors};
+use self::{bert::Bert, model::Model};
+use crate::system::{home::Home, process::cores};
+
+pub struct Embedder(Bert);
+
+impl Embedder {
+    /// `None` if the model is not on disk, whole.
+    pub fn load(home: &Home) -> Result<Option<Self>> {
+        Ok(Bert::load(home, Model::Embedder)?.map(Self))
+    }
+
+    pub fn embed(&self, text: &str) -> Result<Vector> {
+        Ok(vectors::quantize(&self.0.encode(text, None)?.mean(0)?.to_vec1()?))
+    }
+}
+
+pub struct Reranker {
+    bert: Bert,
+    pooler: Linear,
+    classifier: Linear,
+}
+
+impl Reranker {
+    /// `None` if the model is not on disk, whole.
+    pub fn load(home: &Home) -> Result<Option<Self>> {
+        let Some(bert) = Bert::load(home, Model::Reranker)? else { return Ok(None) };
+        Ok(Some(Self {
+            pooler: bert.weights.linear("pooler.dense")?,
+            classifier: bert.weights.linear("classifier")?,
+            bert,
+        }))
+    }
+
+    /// How well each passage answers the question, from about -11 to 11.
+    pub fn judge(&self, question: &str, passages: &[String]) -> Result<Vec<f32>> {
+        in_parallel(passages, cores(), |passage| {
+            let first: Tensor = self.bert.encode(question, Some(passage))?.narrow(0, 0, 1)?;
+            Ok(self.classifier.forward(&self.pooler.forward(&first)?.tanh()?)?.sum_all()?.to_scalar()?)
+        })
+    }
+}
+
+/// Splitting one short text across threads costs more than it gains, so texts are run side by side instead.
+///
+/// # Safety
+/// No other thread may be running, since candle takes this setting from the environment.
+pub unsafe fn keep_each_text_on_one_thread() {
+    unsafe { std::env::set_var("RAYON_NUM_THREADS", "1") };
+}
+
+fn in_parallel<T: Sync, R: Send>(items: &[T], threads: usize, work: impl Fn(&T) -> Result<R> + Sync) -> Result<Vec<R>> {
+    let work = &work;
+    let mut lanes = thread::scope(|scope| {
+        let lane = |first: usize| {
+            scope.spawn(move || items.iter().skip(first).step_by(threads).map(work).collect::<Result<Vec<R>>>())
+        };
+        let lanes: Vec<_> = (0..threads).map(lane).collect();
+        lanes
+            .into_iter()
+            .map(|lane| Ok(lane.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?.into_iter()))
+            .collect::<Result<Vec<_>>>()
+    })?;
+    Ok((0..items.len()).filter_map(|at| lanes[at % threads].next()).collect())
+}
