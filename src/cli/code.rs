@@ -5,8 +5,7 @@ use serde_json::json;
 
 use super::{Context, output, output::print};
 use crate::{
-    hosts::{git_hooks, hooks},
-    launcher,
+    hosts::{git_hooks, hooks, plan},
     ops::{Remem, code::Locate},
     project::Workspace,
     system::host::Host,
@@ -101,7 +100,7 @@ fn index(context: &Context, remem: &Remem, workspace: &Workspace, committed: boo
 
 fn install_hooks(context: &Context, workspace: &Workspace) -> Result<()> {
     git_hooks::folder(&workspace.root)?;
-    launcher::offer_to_hooks(&context.home)?;
+    plan::provide_runtime(&context.home)?;
     print(git_hooks::install(&context.home, &workspace.root)?.join("\n"))?;
     print(
         "\n\nremem's own Stop hook refreshes the index after each turn. If you have not activated it, this entry does just that:\n",

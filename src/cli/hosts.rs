@@ -1,21 +1,21 @@
 //! Commands that connect remem to the hosts.
 
-use std::{path::PathBuf, process, time::Duration};
+use std::path::PathBuf;
 
 use anyhow::{Context as _, Result, bail, ensure};
 
 use super::{Context, output, output::print};
 use crate::{
-    hosts::{Change, hooks, plan::Plan, rule},
-    launcher,
+    hosts::{
+        Change,
+        plan::{self, Plan},
+        rule,
+    },
     ops::doctor::Diagnosis,
     project::Workspace,
     refuse,
     sessions::discover,
-    system::{
-        host::Host,
-        process::{output_within, own_command},
-    },
+    system::{host::Host, process::own_command},
     text::count,
 };
 
@@ -118,7 +118,7 @@ fn project_folder(context: &Context) -> Result<Option<PathBuf>> {
     }
 }
 
-pub(super) fn carry_out(context: &Context, changes: &[Change], dry_run: bool) -> Result<()> {
+fn carry_out(context: &Context, changes: &[Change], dry_run: bool) -> Result<()> {
     changes.iter().try_for_each(|change| match dry_run {
         true => print(change.diff()),
         false => change.apply(&context.home).and_then(|()| print(format!("Changed {}\n", change.path.display()))),
@@ -134,18 +134,7 @@ fn install(context: &Context, scope: &Scope) -> Result<()> {
         .map(|&host| Plan::install(home, host, project.as_deref(), scope.hooks_only))
         .collect::<Result<Vec<_>>>()?;
     if !scope.dry_run {
-        launcher::offer_to_hooks(home)?;
-        let mut check = process::Command::new("/bin/sh");
-        let output = output_within(
-            check.args(["-c", &format!("{} --version", hooks::runtime_command(home))]),
-            Duration::from_secs(15),
-            200,
-        )?;
-        ensure!(
-            output.stdout.starts_with(b"remem "),
-            "{} does not run, so no hook was written; run `remem-runtime install --force`",
-            home.runtime().display()
-        );
+        plan::provide_runtime(home)?;
     }
     for plan in &plans {
         carry_out(context, &plan.changes, scope.dry_run)?;

@@ -1,5 +1,6 @@
 //! The `remem` command.
 
+mod app;
 mod code;
 mod data;
 mod hosts;
@@ -60,6 +61,8 @@ enum Command {
     /// The capture that a hook leaves running
     #[command(hide = true)]
     CatchUp,
+    /// Open the local app: see, search and correct what the agents remember
+    App(app::Command),
     /// Serve MCP on standard input and output
     Mcp,
     /// Print shell completions
@@ -112,6 +115,7 @@ fn run(cli: Cli) -> Result<()> {
         Command::Review(command) => command.run(&context()?),
         Command::Project(command) => command.run(&context()?),
         Command::Data(command) => command.run(&context()?),
+        Command::App(command) => command.run(&context()?),
         Command::Code(command) => command.run(&context()?),
         Command::Hosts(command) => command.run(&context()?),
         Command::On { .. } => crate::refuse!("`on` must be the first argument"),

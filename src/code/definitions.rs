@@ -107,15 +107,18 @@ fn define(node: Node, depth: u32, text: &str) -> Option<Definition> {
         .iter()
         .find_map(|field| node.child_by_field_name(field))
         .filter(|_| defines)?;
-    while let Some(inner) =
-        ["declarator", "name", "property", "type"].iter().find_map(|field| name.child_by_field_name(field))
-    {
+    while let Some(inner) = wrapped_by(name) {
         name = inner;
     }
     let name = text.get(name.byte_range())?.split('(').next()?.trim_matches(['&', '*', ' ', '"', '\'']);
     let (start, end) = (node.start_position(), node.end_position());
     let lines = (start.row as u32 + 1, (end.row as u32 + u32::from(end.column > 0)).max(start.row as u32 + 1));
     is_name(name).then(|| Definition { name: name.to_owned(), lines, is_extension: node.kind() == "impl_item" })
+}
+
+fn wrapped_by(name: Node) -> Option<Node> {
+    let by_field = ["declarator", "name", "property", "type"].iter().find_map(|field| name.child_by_field_name(field));
+    by_field.or_else(|| name.named_child(0).filter(|_| name.kind().ends_with("_declarator")))
 }
 
 fn is_name(name: &str) -> bool {

@@ -39,7 +39,7 @@ pub struct Injections {
 
 impl Injections {
     pub fn open(home: &Home, session: &str) -> Result<Self> {
-        let file = files::open_private(&home.hook_state().join("sessions").join(id::derived(&[session])))?;
+        let file = files::open_private(&log_of(home, session))?;
         file.lock()?;
         Ok(Self { past: parse(&io::read_to_string(&file)?), file })
     }
@@ -53,6 +53,14 @@ impl Injections {
     pub fn add(&mut self, injection: &Injection) -> Result<()> {
         Ok(self.file.write_all((serde_json::to_string(injection)? + "\n").as_bytes())?)
     }
+}
+
+fn log_of(home: &Home, session: &str) -> PathBuf {
+    home.hook_state().join("sessions").join(id::derived(&[session]))
+}
+
+pub fn given_to(home: &Home, session: &str) -> Vec<Injection> {
+    parse(&fs::read_to_string(log_of(home, session)).unwrap_or_default())
 }
 
 fn parse(text: &str) -> Vec<Injection> {

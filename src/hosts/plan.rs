@@ -1,13 +1,16 @@
 //! All that installing into one host, or leaving it, would change.
 
-use std::path::Path;
+use std::{path::Path, process::Command, time::Duration};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use super::{Change, hooks, server};
 use crate::{
-    launcher::skills::{self, Skill, State},
-    system::{home::Home, host::Host},
+    launcher::{
+        self,
+        skills::{self, Skill, State},
+    },
+    system::{home::Home, host::Host, process::output_within},
 };
 
 pub struct Plan {
@@ -49,4 +52,20 @@ impl Plan {
         }
         Ok(plan)
     }
+}
+
+/// Puts a runtime where hooks call it, and checks that a shell can run it as a host will.
+pub fn provide_runtime(home: &Home) -> Result<()> {
+    launcher::offer_to_hooks(home)?;
+    let output = output_within(
+        Command::new("/bin/sh").args(["-c", &format!("{} --version", hooks::runtime_command(home))]),
+        Duration::from_secs(15),
+        200,
+    )?;
+    ensure!(
+        output.stdout.starts_with(b"remem "),
+        "{} does not run, so no hook was written; run `remem-runtime install --force`",
+        home.runtime().display()
+    );
+    Ok(())
 }

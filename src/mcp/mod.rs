@@ -22,7 +22,7 @@ use rmcp::{
 
 pub use self::stdio::serve;
 use crate::{
-    ops::{Caller, Remem},
+    ops::Remem,
     store,
     system::{VERSION, home::Home},
     text::{clip, redact::redact},
@@ -42,23 +42,24 @@ pub struct Server {
 }
 
 impl Server {
-    fn new() -> Self {
+    pub fn start() -> Self {
         Self { remem: Mutex::new(None), background: background::Background::start() }
     }
 
-    fn call(&self, tool: &tools::Tool, caller: Caller, arguments: JsonObject) -> Result<String, String> {
+    /// Runs `work` on the store, and turns any failure into words for the caller.
+    pub fn with_remem<T>(&self, work: impl FnOnce(&Remem) -> Result<T>) -> Result<T, String> {
         let home = Home::locate().map_err(|error| format!("{error:#}"))?;
         let mut slot = self.remem.lock().unwrap_or_else(PoisonError::into_inner);
         let kept = slot.take().filter(|remem| remem.store.is_current());
         let attempt = || {
             let remem = kept.map_or_else(|| Remem::open(&home), Ok)?;
-            let outcome = tool.call(&remem, caller, arguments);
+            let outcome = work(&remem);
             // A connection that met a storage fault may have cached what it saw, so the next call starts afresh.
             *slot = outcome.as_ref().err().and_then(store::error_code).is_none().then_some(remem);
             outcome
         };
         let outcome = catch_unwind(AssertUnwindSafe(attempt))
-            .unwrap_or_else(|_| Err(anyhow!("remem hit a bug in {}; please report it", tool.name)));
+            .unwrap_or_else(|_| Err(anyhow!("remem hit a bug; please report it")));
         self.background.nudge();
         outcome.map_err(|error| clip(&redact(&store::explain(&error, &home)), 2000))
     }
@@ -93,10 +94,16 @@ impl ServerHandler for Server {
                 None,
             ));
         };
-        Ok(match self.call(tool, caller::of(&context), request.arguments.unwrap_or_default()) {
-            Ok(text) => CallToolResult::success(vec![ContentBlock::text(text.trim_end())]),
-            Err(message) => CallToolResult::error(vec![ContentBlock::text(message)]),
-        }
-        .into())
+        Ok(answer(
+            self.with_remem(|remem| tool.call(remem, caller::of(&context), request.arguments.unwrap_or_default())),
+        ))
     }
+}
+
+pub fn answer(outcome: Result<String, String>) -> CallToolResponse {
+    match outcome {
+        Ok(text) => CallToolResult::success(vec![ContentBlock::text(text.trim_end())]),
+        Err(message) => CallToolResult::error(vec![ContentBlock::text(message)]),
+    }
+    .into()
 }

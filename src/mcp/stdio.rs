@@ -27,7 +27,7 @@ const MAX_MESSAGE_BYTES: usize = 4 << 20;
 /// Serves until standard input closes.
 pub fn serve() -> Result<()> {
     tokio::runtime::Builder::new_current_thread().enable_time().build()?.block_on(async {
-        match Server::new().serve(Stdio { answered: watch::Sender::new(true), line: Line::default() }).await {
+        match Server::start().serve(Stdio { answered: watch::Sender::new(true), line: Line::default() }).await {
             Ok(service) => Ok(service.waiting().await.map(drop)?),
             Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
             Err(error) => Err(error.into()),

@@ -93,18 +93,22 @@ impl Tool {
     }
 
     pub fn call(&self, remem: &Remem, mut caller: Caller, mut arguments: JsonObject) -> Result<String> {
-        // Some models fill every optional argument with null.
-        arguments.retain(|_, value| !value.is_null());
-        caller.project = arguments
-            .remove("project")
-            .map(serde_json::from_value)
-            .transpose()
-            .map_err(|_| anyhow!("project must be a name or a directory"))?;
+        caller.project = take_project(&mut arguments)?;
         (self.run)(remem, &caller, arguments)
     }
 }
 
-fn request<T: DeserializeOwned>(arguments: JsonObject) -> Result<T> {
+/// Takes out the argument that every operation has, and the nulls that some models give for all they leave unset.
+pub fn take_project(arguments: &mut JsonObject) -> Result<Option<String>> {
+    arguments.retain(|_, value| !value.is_null());
+    arguments
+        .remove("project")
+        .map(serde_json::from_value)
+        .transpose()
+        .map_err(|_| anyhow!("project must be a name or a directory"))
+}
+
+pub fn request<T: DeserializeOwned>(arguments: JsonObject) -> Result<T> {
     serde_path_to_error::deserialize(Value::Object(arguments)).map_err(|error| {
         match error.path().to_string().as_str() {
             "." => anyhow!("bad arguments: {}", error.inner()),

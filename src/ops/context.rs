@@ -62,7 +62,7 @@ impl Remem {
                     .collect::<Vec<_>>(),
             )
         };
-        let project = place.project.as_ref().map_or(-1, |project| project.key);
+        let project = place.key();
         let branch = place.workspace.as_ref().and_then(|workspace| workspace.head().branch);
         let own = self.own_session(project, session)?.filter(|_| is_compacted);
         let condition = "project = ?1 AND name != ?2 AND parent IS NULL AND (branch IS NULL OR ?3 IS NULL OR branch = ?3) ORDER BY ended_at DESC LIMIT 1";
@@ -107,7 +107,7 @@ impl Remem {
 
     /// The few records that clearly bear on a prompt, leaving out this session's own talk and the ids it was `given` before.
     pub fn recall(&self, place: &Place, session: &str, prompt: &str, given: &HashSet<String>) -> Result<Vec<Shown>> {
-        let own = self.own_session(place.project.as_ref().map_or(-1, |project| project.key), session)?;
+        let own = self.own_session(place.key(), session)?;
         let search = Search { scopes: &place.scopes(), kind: None, period: Period::ALWAYS, limit: RECALLED };
         let hits = self.store.read(|| search.recall(&self.store, prompt, |doc| Some(doc.group()) != own))?;
         // Weaker hits do not move up when the best were given already, and one session is not quoted twice.

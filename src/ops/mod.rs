@@ -10,6 +10,7 @@ pub mod embed;
 pub mod govern;
 pub mod ingest;
 mod models;
+pub mod overview;
 mod place;
 pub mod projects;
 pub mod read;
@@ -39,6 +40,7 @@ use crate::{
 pub struct Remem {
     pub store: Store,
     models: RefCell<models::Models>,
+    tallies: RefCell<overview::Tallies>,
 }
 
 impl Remem {
@@ -48,7 +50,7 @@ impl Remem {
 
     /// `patience` is how long to wait for another writer.
     pub fn open_within(home: &Home, patience: Duration) -> Result<Self> {
-        Ok(Self { store: Store::open(home, patience)?, models: RefCell::default() })
+        Ok(Self { store: Store::open(home, patience)?, models: RefCell::default(), tallies: RefCell::default() })
     }
 
     pub fn home(&self) -> &Home {

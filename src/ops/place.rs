@@ -36,6 +36,11 @@ pub struct Place {
 }
 
 impl Place {
+    /// Its project's key, or one that no record has.
+    pub fn key(&self) -> Scope {
+        self.project.as_ref().map_or(-1, |project| project.key)
+    }
+
     pub fn scopes(&self) -> Vec<Scope> {
         project::scopes(self.project.as_ref())
     }

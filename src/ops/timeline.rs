@@ -41,7 +41,7 @@ impl Remem {
     pub fn timeline(&self, caller: &Caller, request: &Timeline) -> Result<Events> {
         let (place, limit) = (self.place(caller)?, checked_limit(request.limit, 20)?);
         let period = Period::between(request.since.as_deref(), request.until.as_deref())?;
-        let (db, here) = (&self.store, place.project.as_ref().map_or(-1, |project| project.key));
+        let (db, here) = (&self.store, place.key());
         let both_sides = |condition: &str, order: &str, project: i64, [start, middle, end]: [i64; 3]| {
             let side = |from: i64, to: i64, direction: &str| {
                 Record::select(

@@ -116,10 +116,7 @@ impl Remem {
         if request.output.is_some() && request.format != Format::Markdown {
             refuse!("--output is for --format markdown; redirect JSON Lines to a file with >");
         }
-        let project = (!request.all)
-            .then(|| self.place(caller))
-            .transpose()?
-            .map(|place| place.project.map_or(-1, |project| project.key));
+        let project = (!request.all).then(|| self.place(caller)).transpose()?.map(|place| place.key());
         let mut written = 0;
         let write = |mut entry: Entry| {
             if request.format == Format::Jsonl {

@@ -57,7 +57,7 @@ pub struct Tracked {
 impl Remem {
     pub fn workstream(&self, caller: &Caller, request: &Track) -> Result<Tracked> {
         let mut place = self.place(caller)?;
-        let project = place.project.as_ref().map_or(-1, |project| project.key);
+        let project = place.key();
         let name = match (request.action, clean_label("name", request.name.as_deref())?) {
             (Step::List, _) => {
                 let condition =

@@ -6,7 +6,10 @@ use anyhow::Result;
 use rusqlite::Connection;
 use serde::{Deserialize, Serialize};
 
-use crate::store::{index::Doc, record::Record};
+use crate::{
+    store::{index::Doc, record::Record},
+    text::time::Time,
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, strum::IntoStaticStr)]
 #[strum(serialize_all = "lowercase")]
@@ -57,7 +60,7 @@ impl fmt::Display for Action {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, strum::Display)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::Display)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum Outcome {
@@ -71,6 +74,7 @@ pub enum Outcome {
 
 #[derive(Debug, Serialize)]
 pub struct Turn {
+    pub at: Time,
     pub request: Option<Record>,
     /// What the agent said before it first acted.
     pub understanding: Option<Record>,
@@ -89,11 +93,27 @@ impl Turn {
             (summary, last, messages),
         )?;
         records.reverse();
-        Ok(records.chunk_by(|a, b| a.turn == b.turn).map(Self::of).collect())
+        Ok(records.chunk_by(in_one_turn).map(Self::of).collect())
+    }
+
+    /// The turns in about `messages` messages after the key `after`, and the key to go on after if there are more.
+    pub fn page(db: &Connection, after: Doc, messages: u32) -> Result<(Vec<Self>, Option<Doc>)> {
+        let records = Record::select(
+            db,
+            "key > ? AND key <= ? AND status = 'current' ORDER BY key LIMIT ?",
+            (after, Doc::span(after.group()).1, messages),
+        )?;
+        let (mut turns, is_full): (Vec<&[Record]>, _) =
+            (records.chunk_by(in_one_turn).collect(), records.len() == messages as usize);
+        // The last turn may be cut short, so it opens the next page.
+        turns.truncate(turns.len() - usize::from(is_full && turns.len() > 1));
+        let next = turns.last().and_then(|turn| turn.last()).filter(|_| is_full).map(|last| last.key);
+        Ok((turns.into_iter().map(Self::of).collect(), next))
     }
 
     fn of(messages: &[Record]) -> Self {
-        let request = messages.iter().find(|message| Speaker::User.said(message) || Speaker::Agent.said(message));
+        let request =
+            messages.iter().find(|message| !Speaker::Assistant.said(message) && !Speaker::Actions.said(message));
         let first_action = messages.iter().position(|message| Speaker::Actions.said(message));
         let understanding =
             messages[..first_action.unwrap_or(0)].iter().find(|message| Speaker::Assistant.said(message));
@@ -112,6 +132,7 @@ impl Turn {
             _ => Outcome::Failed,
         };
         Self {
+            at: messages[0].created_at,
             request: request.cloned(),
             understanding: understanding.cloned(),
             actions,
@@ -119,4 +140,10 @@ impl Turn {
             outcome,
         }
     }
+}
+
+/// Imported messages have no turn numbers. There, a turn is a message and the assistant's reply.
+fn in_one_turn(earlier: &Record, later: &Record) -> bool {
+    earlier.turn == later.turn
+        && (later.turn.is_some() || (Speaker::Assistant.said(later) && !Speaker::Assistant.said(earlier)))
 }

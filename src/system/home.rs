@@ -57,6 +57,10 @@ impl Home {
         self.0.join("code")
     }
 
+    pub fn app_token(&self) -> PathBuf {
+        self.0.join("app-token")
+    }
+
     pub fn store(&self) -> PathBuf {
         self.0.join("memory.db")
     }
