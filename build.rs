@@ -1,8 +1,15 @@
+//! Links the binaries for a quick start on Linux, which every hook and every server pays for.
+
 fn main() {
-    println!("cargo::rerun-if-changed=build.rs");
-    // A position-independent build applies 40,000 relocations at every start, which each hook and idle server would pay for.
-    let target = |key: &str| std::env::var(format!("CARGO_CFG_TARGET_{key}")).unwrap_or_default();
-    if target("OS") == "linux" && target("ENV") == "gnu" && !target("FEATURE").contains("crt-static") {
-        println!("cargo::rustc-link-arg-bins=-no-pie");
+    println!("cargo::rerun-if-changed=cold-code.ld");
+    let setting = |name: &str| std::env::var(format!("CARGO_{name}")).unwrap_or_default();
+    if setting("CFG_TARGET_OS") != "linux" || setting("CFG_TARGET_ENV") != "gnu" || setting("CFG_TARGET_FEATURE").contains("crt-static") {
+        return;
+    }
+    // A position-independent build applies 40,000 relocations at each start.
+    println!("cargo::rustc-link-arg-bins=-no-pie");
+    // Not every linker that a user may have chosen reads linker scripts.
+    if setting("ENCODED_RUSTFLAGS").is_empty() && std::env::var_os("RUSTC_LINKER").is_none() {
+        println!("cargo::rustc-link-arg-bin=remem=-T{}/cold-code.ld", setting("MANIFEST_DIR"));
     }
 }

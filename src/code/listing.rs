@@ -212,9 +212,30 @@ impl CodeIndex<'_> {
             std::io::copy(&mut original, &mut staged).ok()?;
             // Git tells which entries it can trust by this time.
             staged.as_file().set_modified(original.metadata().ok()?.modified().ok()?).ok()?;
+            self.watch_all(staged.path());
             staged.persist(&copy).ok()?;
         }
         Some(copy)
+    }
+
+    /// Takes the marks off files that the user has told git not to watch, or their edits would be missed.
+    fn watch_all(&self, index: &Path) {
+        let (root, own) = (&self.workspace.root, ["-c", "core.splitIndex=false"]);
+        let git = |arguments: &[&str], paths: &[&OsStr]| {
+            git_output(git::command(root).env("GIT_INDEX_FILE", index).args(own).args(arguments).args(paths))
+        };
+        let listed = git(&["ls-files", "-v", "-z"], &[]).unwrap_or_default();
+        let marked = listed.split(|&byte| byte == 0).filter(|entry| matches!(entry.first(), Some(b'S' | b'a'..=b'z')));
+        let paths: Vec<&OsStr> = marked
+            .filter_map(|entry| entry.get(2..))
+            .map(OsStr::from_bytes)
+            .filter(|path| root.join(path).exists())
+            .collect();
+        for (paths, option) in
+            paths.chunks(1000).flat_map(|paths| [(paths, "--no-assume-unchanged"), (paths, "--no-skip-worktree")])
+        {
+            let _ = git(&["update-index", option, "--"], paths);
+        }
     }
 
     fn content_of(&self, path: &[u8], hashed: &mut Vec<(Vec<u8>, String, String)>) -> Result<Content> {

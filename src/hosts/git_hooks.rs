@@ -34,8 +34,16 @@ pub fn install(home: &Home, root: &Path) -> Result<Vec<String>> {
         if path.exists() && !is_executable(&path) {
             return Ok(format!("Left {} alone: it is switched off, since it is not executable", path.display()));
         }
+        // A link leads to a script that others share, and that may go by the name it was called under.
+        if path.is_symlink() {
+            return Ok(format!(
+                "Left {} alone: it is a link. To refresh there too, add: {}",
+                path.display(),
+                line.trim_end()
+            ));
+        }
         let existing = fs::read(&path).unwrap_or(SHEBANG.into());
-        let script = str::from_utf8(&existing).ok().filter(|script| is_shell(script) && !path.is_symlink());
+        let script = str::from_utf8(&existing).ok().filter(|script| is_shell(script));
         let text = match script.map(|script| {
             script.split_at(if script.starts_with("#!") {
                 script.find('\n').map_or(script.len(), |end| end + 1)

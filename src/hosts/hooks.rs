@@ -126,6 +126,10 @@ pub fn remove(text: &str) -> Result<String> {
     })
 }
 
+pub fn are_all_disabled(path: &Path) -> Result<bool> {
+    Ok(json::read(path)?["disableAllHooks"] == true)
+}
+
 /// One of our hooks, as a host's file has it.
 pub struct Installed {
     pub event: Event,

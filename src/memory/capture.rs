@@ -8,7 +8,8 @@ use crate::{
     refuse,
     store::{
         Sql, Writer,
-        record::{Record, Status},
+        index::Scope,
+        record::{Kind, Record, Status},
     },
 };
 
@@ -40,6 +41,7 @@ pub fn capture(writer: &mut Writer, new: Record, supersedes: &[String], anchors:
     let mut memory = match &twin {
         None => Record { key: writer.next_key(0)?, ..new },
         Some(twin) => Record {
+            kind: if new.kind == Kind::Note { twin.kind } else { new.kind },
             title: new.title.or(twin.title.clone()),
             topic: new.topic.or(twin.topic.clone()),
             workstream: new.workstream.or(twin.workstream.clone()),
@@ -114,4 +116,13 @@ pub fn make_current(writer: &mut Writer, memory: &mut Record, mut rivals: Vec<Re
 pub fn with_topic_of(writer: &Writer, memory: &Record) -> Result<Vec<Record>> {
     let Some(topic) = &memory.topic else { return Ok(Vec::new()) };
     Record::select(writer, "project = ? AND topic = ? AND status = 'current'", (memory.project, topic))
+}
+
+/// Leaves the latest memory of each topic current, as is needed after two projects were joined.
+pub fn settle_topics(writer: &mut Writer, project: Scope) -> Result<()> {
+    let latest = "SELECT id, max(updated_at) FROM records WHERE project = ? AND topic IS NOT NULL AND status = 'current' GROUP BY topic HAVING count(*) > 1";
+    for id in writer.column::<String>(latest, [project])? {
+        super::govern::Action::Restore.apply(writer, &Record::named(writer, &id)?)?;
+    }
+    Ok(())
 }

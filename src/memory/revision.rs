@@ -67,3 +67,9 @@ pub fn revise(writer: &mut Writer, old: &Record, new: &mut Record) -> Result<Vec
     writer.update(old, new)?;
     Ok(replaced)
 }
+
+/// Whether `memory` says what `other` does, or did before an edit.
+pub fn has_said(db: &Connection, memory: &Record, other: &Record) -> Result<bool> {
+    let mut versions = Revision::all(db, memory.key)?.into_iter().chain([Revision::of(memory)]);
+    Ok(versions.any(|version| version == Revision { at: version.at, ..Revision::of(other) }))
+}

@@ -26,6 +26,7 @@ use crate::{
 #[serde(deny_unknown_fields)]
 pub struct Capture {
     /// What to remember and why, in full sentences
+    #[arg(allow_hyphen_values = true)]
     pub text: String,
     #[arg(long, value_parser = Kind::parse, help = "decision, fix, lesson, preference, procedure or note (the default)")]
     #[schemars(with = "Option<String>", extend("enum" = Kind::MEMORIES))]
@@ -132,7 +133,12 @@ impl Remem {
         let similar = (captured.outcome == Outcome::Saved).then(|| self.store.read(closest).ok()).flatten().flatten();
         Ok(Receipt {
             project,
-            redacted: redact(&request.text) != request.text,
+            redacted: request
+                .title
+                .iter()
+                .chain(&request.topic)
+                .chain([&request.text])
+                .any(|text| redact(text) != *text),
             similar: similar.map(|(record, _)| record),
             captured,
         })

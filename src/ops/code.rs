@@ -236,7 +236,7 @@ impl Remem {
 }
 
 /// The records about the file or folder `?1`.
-const ANCHORED: &str = "SELECT record FROM anchors WHERE (path = ?1 OR (path > ?1 || '/' AND path < ?1 || '0'))";
+const ANCHORED: &str = "SELECT record FROM anchors WHERE path >= ?1 AND path < ?1 || char(1114111) AND (?1 IN ('', path) OR substr(path, length(?1) + 1, 1) = '/')";
 
 fn target(workspace: &Workspace, branch: Option<&str>) -> Result<Target> {
     branch

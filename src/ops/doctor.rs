@@ -186,6 +186,15 @@ impl Diagnosis {
             self.add(subject, Verdict::Off, "not activated, so sessions are not captured", install);
             return Ok(());
         }
+        if hooks::are_all_disabled(&hooks::file(host, None)?)? {
+            self.add(
+                subject,
+                Verdict::Problem,
+                "disableAllHooks is set",
+                format!("remove it from {}", hooks::file(host, None)?.display()),
+            );
+            return Ok(());
+        }
         for event in Event::ALL {
             let (subject, pulse) = (format!("{} {} hook", host.title(), event.names().0), Pulse::of(home, host, event));
             let (last, error) = (pulse.last(), pulse.last_error());

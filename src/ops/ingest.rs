@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Place, Remem};
 use crate::{
-    project::Project,
+    project::{self, Project, Workspace},
     sessions::{
         discover,
         ingest::{self, Batch},
@@ -152,14 +152,28 @@ impl Remem {
         let directory =
             recorded.clone().filter(|directory| directory.is_dir()).or(source.directory.clone()).or(recorded.clone());
         if !places.contains_key(&directory) {
-            let place = directory.as_deref().map(|directory| self.place_at(directory)).transpose()?.unwrap_or_default();
+            let mut place =
+                directory.as_deref().map(|directory| self.place_at(directory)).transpose()?.unwrap_or_default();
+            // A removed worktree can be known only by the remote that its transcript names.
+            if let Some(origin) = transcript
+                .header()
+                .origin
+                .as_deref()
+                .filter(|_| place.project.is_none() && !directory.as_deref().is_some_and(Path::exists))
+            {
+                place.project = Project::with_origin(&self.store, origin)?;
+            }
             places.insert(directory.clone(), (!self.is_excluded(&place)?).then_some(place));
         }
         let Some(Some(place)) = places.get_mut(&directory) else { return Ok(false) };
         loop {
             let read = transcript.read(STEP_BYTES)?;
             let is_last = read.is_none();
-            let turns = read.unwrap_or_else(|| transcript.finish(final_reply));
+            let mut turns = read.unwrap_or_else(|| transcript.finish(final_reply));
+            let is_excluded = |directory: &PathBuf| {
+                project::is_under_excluded(&self.store, &Workspace::at(directory).directory).unwrap_or(true)
+            };
+            turns.retain(|turn| !turn.visited.iter().any(is_excluded));
             let batch = Batch {
                 host: source.host,
                 path: source.path.clone(),

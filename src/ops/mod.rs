@@ -25,6 +25,7 @@ pub mod workstream;
 use std::{cell::RefCell, time::Duration};
 
 use anyhow::Result;
+use rustc_hash::FxHashSet;
 use serde::{Deserialize, Deserializer};
 
 pub use self::{
@@ -33,7 +34,7 @@ pub use self::{
 };
 use crate::{
     memory::MAX_TEXT_BYTES,
-    store::{PATIENCE, Store},
+    store::{PATIENCE, Store, index::Doc},
     system::home::Home,
 };
 
@@ -41,6 +42,8 @@ pub struct Remem {
     pub store: Store,
     models: RefCell<models::Models>,
     tallies: RefCell<overview::Tallies>,
+    /// Memories, by key and time of last edit, that review has found to repeat no older one.
+    unique: RefCell<FxHashSet<(Doc, i64)>>,
 }
 
 impl Remem {
@@ -50,7 +53,12 @@ impl Remem {
 
     /// `patience` is how long to wait for another writer.
     pub fn open_within(home: &Home, patience: Duration) -> Result<Self> {
-        Ok(Self { store: Store::open(home, patience)?, models: RefCell::default(), tallies: RefCell::default() })
+        Ok(Self {
+            store: Store::open(home, patience)?,
+            models: RefCell::default(),
+            tallies: RefCell::default(),
+            unique: RefCell::default(),
+        })
     }
 
     pub fn home(&self) -> &Home {

@@ -5,6 +5,7 @@ use serde::Serialize;
 
 use super::{Caller, Remem};
 use crate::{
+    memory::capture::settle_topics,
     project::{Project, Whereabouts},
     refuse,
     store::{Sql, index::Scope},
@@ -62,7 +63,9 @@ impl Remem {
         if source == target {
             refuse!("both name the project {}; there is nothing to merge", source.name);
         }
-        let moved = self.store.write(|writer| source.merge_into(writer, &target))?;
+        let moved = self.store.write(|writer| {
+            source.merge_into(writer, &target).and_then(|moved| settle_topics(writer, target.key).map(|()| moved))
+        })?;
         Ok((source, target, moved))
     }
 

@@ -51,7 +51,12 @@ impl Remem {
 
             let index = Reader::new(db, &[project.key])?;
             for memory in memories(&format!("confirmed_at IS NULL ORDER BY key DESC LIMIT {COMPARED}"))? {
+                let version = (memory.key, memory.updated_at.0);
+                if self.unique.borrow().contains(&version) {
+                    continue;
+                }
                 let older = search::closest_memory(db, &index, &memory)?.filter(|&(_, likeness)| likeness >= DUPLICATE);
+                self.unique.borrow_mut().extend(older.is_none().then_some(version));
                 review.duplicates.extend(
                     older
                         .map(|(older, _)| self.show(&place, vec![memory]).map(|mut shown| (shown.remove(0), older)))

@@ -10,10 +10,10 @@ use anyhow::{Context, Result};
 
 use super::{Caller, Place, Remem};
 use crate::{
-    memory::clean_label,
+    memory::{clean_label, revision::has_said},
     project::{self, Project, Whereabouts},
     refuse,
-    store::record::Status,
+    store::record::{Record, Status, is_forgotten},
     system::{error::Refused, files, home::Home},
     text::count,
     transfer::{self, Entry, ImportReport, Importer, Source, export, markdown},
@@ -112,11 +112,35 @@ impl Remem {
         self.settle_for_writing(&mut place)
     }
 
+    /// Removes from an earlier export what this one would leave outdated. Memories that we do not know, such as a teammate's, stay.
+    fn clear_export(&self, folder: &Path) -> Result<()> {
+        let mut outdated = Vec::new();
+        for (file, written) in markdown::files(folder)
+            .into_iter()
+            .filter_map(|file| markdown::read_ours(&file).map(|written| (file, written)))
+        {
+            match Record::with_id(&self.store, &written.id)? {
+                Some(stored) if !has_said(&self.store, &stored, &written)? => {
+                    refuse!(
+                        "{} has an edit that is not in the store; import the folder first, or delete that file",
+                        file.display()
+                    )
+                }
+                Some(stored) => outdated.extend(
+                    (stored.status != Status::Current || !file.ends_with(markdown::file_name(&stored))).then_some(file),
+                ),
+                None => outdated.extend(is_forgotten(&self.store, &written.id)?.then_some(file)),
+            }
+        }
+        Ok(outdated.iter().try_for_each(fs::remove_file)?)
+    }
+
     pub fn export(&self, caller: &Caller, request: &Export, out: &mut impl Write) -> Result<()> {
         if request.output.is_some() && request.format != Format::Markdown {
             refuse!("--output is for --format markdown; redirect JSON Lines to a file with >");
         }
         let project = (!request.all).then(|| self.place(caller)).transpose()?.map(|place| place.key());
+        request.output.iter().try_for_each(|folder| self.clear_export(folder))?;
         let mut written = 0;
         let write = |mut entry: Entry| {
             if request.format == Format::Jsonl {

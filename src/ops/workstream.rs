@@ -98,7 +98,8 @@ impl Remem {
                 let project = self.settle_for_writing(&mut place)?.key;
                 self.store.write(|writer| {
                     let mut workstream = Workstream::touched(writer, project, &name)?;
-                    workstream.status = status.unwrap_or(workstream.status);
+                    let is_reopened = workstream.status == Progress::Done && request.next_step.is_some();
+                    workstream.status = status.unwrap_or(if is_reopened { Progress::Open } else { workstream.status });
                     workstream.next_step =
                         clean_label("next step", request.next_step.as_deref().or(workstream.next_step.as_deref()))?;
                     workstream.blockers =

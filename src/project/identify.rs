@@ -193,36 +193,51 @@ pub struct Whereabouts {
     pub origin: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub directory: Option<String>,
+    /// The origin and directory of its other checkouts.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub also: Vec<(Option<String>, String)>,
 }
 
 impl Whereabouts {
     pub fn of(db: &Connection, project: &Project) -> Result<Self> {
-        let sql = "SELECT origin, root FROM checkouts WHERE project = ? ORDER BY origin IS NULL, root";
-        let (origin, root) = db.first(sql, [project.key], |row| Ok((row.get(0)?, row.get(1).map(path_from)?)))?.unzip();
-        Ok(Self {
-            id: project.id.clone(),
-            origin: origin.flatten(),
-            directory: root.map(|root| root.to_string_lossy().into_owned()),
-        })
+        let sql = "SELECT DISTINCT origin, root FROM checkouts WHERE project = ? ORDER BY origin IS NULL, root, origin";
+        let mut also =
+            db.all(sql, [project.key], |row| Ok((row.get(0)?, path_from(row.get(1)?).to_string_lossy().into_owned())))?;
+        let (origin, directory) = (!also.is_empty()).then(|| also.remove(0)).unzip();
+        Ok(Self { id: project.id.clone(), origin: origin.flatten(), directory, also })
     }
 }
 
 /// The local project that an exported one is, created under its name and id if there is none.
 pub fn adopt(store: &Store, name: &str, whereabouts: &Whereabouts) -> Result<Project> {
-    let Whereabouts { id, origin, directory } = whereabouts;
+    let Whereabouts { id, origin, directory, also } = whereabouts;
     if let Some(project) = Project::named(store, id)? {
         return Ok(project);
     }
-    let Some(root) = directory.as_deref().map(PathBuf::from) else {
-        return store.write(|writer| Project::create(writer, name, Some(id)));
-    };
-    let origin = origin.as_deref().map(super::normalize_origin);
-    let workspace = Workspace::at(&root);
-    let seen = Some(&workspace).filter(|here| root.exists() && here.root == root).map(Checkout::inspect);
-    // Whatever is at that path on this machine may be another repository.
-    let seen = seen.filter(|seen| origin.is_none() || seen.origin == origin).unwrap_or_else(|| {
-        let path = if root.exists() { root.join(id) } else { root.join(".git") };
+    let Some(directory) = directory else { return store.write(|writer| Project::create(writer, name, Some(id))) };
+    let (first, others): (_, Vec<_>) =
+        (described(origin, directory), also.iter().map(|(origin, directory)| described(origin, directory)).collect());
+    store.write(|writer| {
+        let project = settle(writer, &first, Some((name, id)))?;
+        for other in &others {
+            if recognise(other, &Checkout::all(writer)?)
+                .is_none_or(|(key, itself)| key == project.key && itself.is_none())
+            {
+                other.save(writer, project.key, None)?;
+            }
+        }
+        Ok(project)
+    })
+}
+
+/// The checkout that an export describes. Whatever is at that path on this machine may be another repository.
+fn described(origin: &Option<String>, directory: &str) -> Checkout {
+    let (origin, root) = (origin.as_deref().map(super::normalize_origin), PathBuf::from(directory));
+    let here = Some(Workspace::at(&root))
+        .filter(|here| root.exists() && here.root == root)
+        .map(|here| Checkout::inspect(&here));
+    here.filter(|here| origin.is_none() || here.origin == origin).unwrap_or_else(|| {
+        let path = root.join(if root.exists() { id::random() } else { ".git".to_owned() });
         Checkout { path, root, origin, ..Checkout::default() }
-    });
-    store.write(|writer| settle(writer, &seen, Some((name, id))))
+    })
 }

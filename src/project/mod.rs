@@ -62,6 +62,10 @@ impl Project {
         Ok(Self::select(db, "name = ?1 OR id = ?1", [name])?.pop())
     }
 
+    pub fn with_origin(db: &Connection, origin: &str) -> Result<Option<Self>> {
+        Ok(Self::select(db, "key IN (SELECT project FROM checkouts WHERE origin = ?) LIMIT 1", [origin])?.pop())
+    }
+
     pub fn unknown<T>(db: &Connection, name: &str) -> Result<T> {
         let names: Vec<String> = Self::all(db)?.into_iter().map(|project| project.name).collect();
         let known = if names.is_empty() { "none yet".to_owned() } else { clip(&names.join(", "), 1000) };

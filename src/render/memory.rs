@@ -126,6 +126,14 @@ impl Display for Governed {
             writeln!(out, "and {} more", self.records.len() - 100)?;
         }
         self.replaced.iter().try_for_each(|old| writeln!(out, "{}", mention("In place of", old, 120)))?;
+        if self.action == Action::Forget
+            && self.records.iter().all(|record| record.kind == crate::store::record::Kind::Summary)
+        {
+            writeln!(
+                out,
+                "A summary's messages stay. To erase them too, forget the session's id, which reading any of them gives."
+            )?;
+        }
         if !self.echoes.is_empty() {
             writeln!(out, "These say the same and stay unless they are forgotten too:")?;
         }

@@ -138,15 +138,22 @@ fn is_copy(a: &Record, b: &Record) -> bool {
     (a.project, &a.text, &a.title, &a.topic) == (b.project, &b.text, &b.title, &b.topic)
 }
 
-/// Folds each hit into a better one that says nearly the same. Two that differ in a number or in a word of the query stay apart.
+/// Folds each hit into a better one that says nearly the same. Two that differ in a number, a denial or a word of the query stay apart.
 fn collapse(hits: Vec<Hit>, limit: usize) -> Vec<Hit> {
-    let digits = |hit: &Hit| hit.record.text.bytes().filter(u8::is_ascii_digit).collect::<Vec<_>>();
+    let essence = |hit: &Hit| {
+        let text = hit.record.text.to_lowercase();
+        let denials = text
+            .split_whitespace()
+            .filter(|word| ["no", "not", "never", "without"].contains(word) || word.ends_with("n't"))
+            .count();
+        (denials, text.bytes().filter(|byte| byte.is_ascii_digit() || b"<>=".contains(byte)).collect::<Vec<_>>())
+    };
     let is_alike = |a: &Hit, b: &Hit| {
         let (short, long) =
             (a.record.text.len().min(b.record.text.len()), a.record.text.len().max(b.record.text.len()));
         (a.terms, a.record.project) == (b.terms, b.record.project)
             && short * 5 > long * 4
-            && digits(a) == digits(b)
+            && essence(a) == essence(b)
             && a.record.terms().likeness(&b.record.terms()) >= NEAR_DUPLICATE
     };
     let mut kept: Vec<Hit> = Vec::new();

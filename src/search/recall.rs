@@ -22,6 +22,10 @@ use crate::{
 /// In a store this small, a word's count says as much about its rarity as the guess from [`is_everyday`].
 const TRUSTED_SIZE: f32 = 200.0;
 
+/// In a small store one word can be enough, but only if it is this much of what was asked.
+const SOLE_SHARE: f32 = 0.42;
+const TWO_WORDS: f32 = 6.0;
+
 impl Search<'_> {
     pub fn recall(&self, db: &Connection, prompt: &str, is_wanted: impl Fn(Doc) -> bool) -> Result<Vec<Hit>> {
         let sentences = outer_sentences(prompt);
@@ -36,13 +40,14 @@ impl Search<'_> {
         let sum = |set: u64| {
             weights.iter().enumerate().filter(|(at, _)| set >> at & 1 == 1).map(|(_, weight)| weight).sum::<f32>()
         };
-        let (enough, share) = (2.5 + 0.8 * docs.ln().max(3.0), (0.2 + 0.04 * docs.ln()).min(0.55));
+        let (enough, share) = (2.5 + 0.8 * docs.ln().max(1.5), (0.2 + 0.04 * docs.ln()).min(0.55));
         let parts = sentences
             .iter()
             .filter(|_| sentences.len() > 1)
             .map(|sentence| query.positions_of(sentence))
             .chain([u64::MAX]);
-        let parts: Vec<(u64, f32)> = parts.map(|set| (set, enough.max(share * sum(set)))).collect();
+        let parts: Vec<(u64, f32)> =
+            parts.map(|set| (set, enough.max(share * sum(set)).max((SOLE_SHARE * sum(set)).min(TWO_WORDS)))).collect();
         let mut verdicts = rustc_hash::FxHashMap::default();
         let mut qualifies = |terms: u64| {
             *verdicts.entry(terms).or_insert_with(|| parts.iter().any(|&(set, bar)| sum(terms & set) >= bar))

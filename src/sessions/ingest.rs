@@ -71,7 +71,10 @@ impl Batch {
             branch: self.header.branch,
             ..Session::default()
         };
-        if is_forgotten(writer, &session.tombstone())? {
+        let parent = session.parent.clone().map(|name| Session { name, ..session.clone() });
+        if is_forgotten(writer, &session.tombstone())?
+            || parent.map_or(Ok(false), |parent| is_forgotten(writer, &parent.tombstone()))?
+        {
             return Ok(0);
         }
         let mut appender = Appender::new(writer, session, root)?;

@@ -18,15 +18,15 @@ struct Rule {
     is_secret: fn(&Captures) -> bool,
 }
 
-const RULES: [Rule; 8] = [
+const RULES: &[Rule] = &[
     Rule {
         clues: &["private key"],
-        pattern: r"(-----BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----(?s:.*?-----END [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----|.*))",
+        pattern: r#"(-----BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----(?:\s|\\[rn]|["'+>])*(?:Proc-Type|Version:|Comment:|[A-Za-z0-9+/]{16})(?s:.*?-----END [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----|.*))"#,
         is_secret: |_| true,
     },
     Rule {
         clues: &["://"],
-        pattern: r#"://[^\s:/@"']*:([^\s/"']+)@|://([A-Za-z0-9_-]{20,})@"#,
+        pattern: r#"://[^\s:/@"']*:([^\s/"']+)@|://([A-Za-z0-9_-]{20,})@|://\w+:([A-Za-z][^\s@"']*)@"#,
         is_secret: |found| !is_placeholder(secret(found)),
     },
     Rule {
@@ -67,19 +67,31 @@ const RULES: [Rule; 8] = [
         ),
         is_secret: |found| {
             secret(found).iter().any(|byte| byte.is_ascii_digit() || byte.is_ascii_uppercase())
-                || !secret(found).starts_with(b"sk-")
+                || !is_words(secret(found))
+                || !secret(found).contains(&b'-')
         },
     },
     Rule {
         clues: &["authorization", "bearer ", "cookie:"],
-        pattern: r#"(?i)authorization["']?\s*[:=]\s*["']?(?:bearer|basic|token) +([\w.~+/=-]{6,})|\bbearer +([\w.~+/=-]{12,})|cookie: *([\w.-]+=[^\r\n"']{8,})"#,
+        pattern: concat!(
+            r#"(?i)authorization["']?\s*[:=]\s*["']?(?:(?:bearer|basic|token|api-?key|bot) +([\w.~+/=-]{6,})|([\w.~+/=-]{16,}))"#,
+            r#"|\bbearer +([\w.~+/=-]{12,})|cookie: *((?:[\w.-]+=[^\s;"']*; *)*[\w.-]+=[^\s;"']{8,})"#,
+        ),
         is_secret: |found| !is_words(secret(found)) || (found.get(1).is_some() && secret(found).len() >= 12),
+    },
+    Rule {
+        clues: &["pass", "secret", "token", "api_key", "apikey", "access_key"],
+        pattern: concat!(
+            r#"(?:(?:PASS(?:WORD|WD)?|SECRET|TOKEN|API_?KEY|ACCESS_KEY)((?:_[A-Z0-9]+){0,3})(?:=|"?\s+value: +)"#,
+            r#"|ENV \w*(?:PASSWORD|SECRET|TOKEN|API_KEY) +|secret_access_key +|(?i:<password>))["']?([^\s"'`<]*[^\s"'`<,;.)\\])"#,
+        ),
+        is_secret: is_variable_secret,
     },
     Rule {
         clues: &["pass", "pwd", "secret", "token", "key", "credential", "sig=", "signature=", "_auth"],
         pattern: concat!(
-            r#"(?i)(pass(?:word|wd|phrase)|[_.-]pass|pwd|secret|token|credentials?|(?:api|access|secret|private|account|auth|signing|encryption|license|master)[ _-]?key(?:_base)?|(?-i:_KEY)|[?&]key|[?&]sig|signature|_auth)"#,
-            r#"(?:\\?["']|\*\*|`)?([ \t]*(?::=|=>|[:=])(?:\*\*)?[ \t]*)(?:\\?"([^"\r\n\\]+)|'([^'\r\n]+)|`([^`\r\n]+)|([^\s"'`&,;\\]+))"#,
+            r#"(?i)(pass(?:word|wd|phrase)|[_.-]pass|pwd|secret|token|credentials?|(?:api|access|secret|private|account|auth|signing|encryption|license|master)[ _-]?key(?:_base)?|_key|[?&]key|[?&]sig|signature|(?-i:_auth))"#,
+            r#"(?:\\?["']\]?|\*\*|`)?([ \t]*(?:: *&?\w+ += |:=|=>|[:=])(?:\*\*)?[ \t]*)(?:\\?"([^"\r\n\\]+)|'([^'\r\n]+)|`([^`\r\n]+)|([^\s"'`&,;\\]+))"#,
         ),
         is_secret: is_assigned_secret,
     },
@@ -97,8 +109,11 @@ const RULES: [Rule; 8] = [
         is_secret: |found| !is_placeholder(secret(found)) && !is_ordinary_word(secret(found)),
     },
     Rule {
-        clues: &["curl ", "mysql", "sshpass", "redis-cli", "docker login"],
-        pattern: r#"curl [^\n]*?(?:-u|--user) +["']?[^\s:]*:([^\s"']+)|mysql\w* [^\n]*? -p["']?([^\s"']+)|(?:sshpass|docker login[^\n]*?) -p *["']?([^\s"']+)|redis-cli[^\n]*? -a +["']?([^\s"']+)"#,
+        clues: &["curl ", "identified ", "mysql", "sshpass", "redis-cli", "docker login"],
+        pattern: concat!(
+            r#"curl (?:[^\n]|\\\n)*?(?:-u *|--user[ =]+)["']?[\w.@-]*:([^\s"'/][^\s"']*)|mysql\w* (?:-\S+ (?:[^\s-]\S* )?)*?-p["']?([^\s"']+)"#,
+            r#"|(?:sshpass|docker login[^\n]*?) -p *["']?([^\s"']+)|redis-cli[^\n]*? -a +["']?([^\s"']+)|(?i:identified (?:with \w+ )?by) '([^']+)"#,
+        ),
         is_secret: |found| !is_placeholder(secret(found)),
     },
 ];
@@ -133,7 +148,11 @@ pub fn redact(text: &str) -> Cow<'_, str> {
 fn without_private(text: &str) -> String {
     let (lowered, mut kept, mut depth, mut from) = (text.to_ascii_lowercase(), String::new(), 0usize, 0);
     for (at, _) in lowered.match_indices('<') {
-        if lowered[at..].starts_with("<private>") || lowered[at..].starts_with("<private ") {
+        if lowered[at..].starts_with("<private>")
+            || lowered[at..].strip_prefix("<private ").is_some_and(|rest| {
+                rest.starts_with('>') || rest.split(' ').next().is_some_and(|word| word.contains("=\""))
+            })
+        {
             if depth == 0 {
                 kept.push_str(&text[from..at]);
             }
@@ -177,16 +196,37 @@ fn names_password(found: &Captures) -> bool {
 fn is_assigned_secret(found: &Captures) -> bool {
     let (value, quoted) = (secret(found), found.get(6).is_none());
     let is_path = [&b"/"[..], b"./", b"~/"].iter().any(|start| value.starts_with(start))
-        && !value.iter().any(u8::is_ascii_uppercase);
+        && (&found[1] == b"PWD" || !value.iter().any(u8::is_ascii_uppercase));
     let is_code = !quoted && (value.starts_with(b":") || value.starts_with(b"=") || is_expression(value));
     if value.len() < 4 || is_placeholder(value) || is_path || is_code || is_ordinary_word(value) {
         return false;
+    }
+    // Most things called a key are no secret: `CACHE_KEY=user_profile`.
+    if found[1].eq_ignore_ascii_case(b"_key") {
+        return value.len() >= 12
+            && (is_one_word(value)
+                || (!is_words(value)
+                    && value.iter().filter(|byte| b"_:".contains(byte)).count() < 2
+                    && !value.contains(&b'{')));
     }
     let like_a_variable = &found[2] == b"=" && !found[1].iter().any(u8::is_ascii_lowercase);
     let is_amount = value.len() < 10 && value.iter().all(|byte| byte.is_ascii_digit() || b"._smhdk".contains(byte));
     names_password(found)
         || (!is_amount
             && (like_a_variable || !is_words(value) || (value.len() >= 16 && (quoted || is_one_word(value)))))
+}
+
+/// `DB_PASSWORD_PROD=value`, where the value may hold any punctuation, but not `TOKEN_TTL=3600`.
+fn is_variable_secret(found: &Captures) -> bool {
+    const ABOUT_IT: &str = "FILE PATH DIR URL URI TTL NAME ID LENGTH LIMIT COUNT SIZE TYPE HEADER PREFIX EXPIRY TIMEOUT ENDPOINT SECONDS DAYS ENV RATE";
+    let (value, suffix) = (secret(found), found.get(1).map_or(&b""[..], |suffix| suffix.as_bytes()));
+    let is_about_it =
+        suffix.split(|&byte| byte == b'_').any(|word| ABOUT_IT.split(' ').any(|about| about.as_bytes() == word));
+    let is_plain = value.len() < 6
+        || value.iter().all(u8::is_ascii_digit)
+        || value.starts_with(b"/")
+        || (!suffix.is_empty() && is_words(value));
+    !(is_about_it || is_plain || is_placeholder(value) || is_expression(value) || is_ordinary_word(value))
 }
 
 /// "the password is hunter2", but not "the password is stored in the vault".
@@ -209,13 +249,22 @@ fn is_stated_secret(found: &Captures) -> bool {
 fn is_placeholder(value: &[u8]) -> bool {
     let is_variable =
         matches!(value, [b'$', next, ..] if !next.is_ascii_digit() && (b"{(".contains(next) || is_words(&value[1..])));
-    is_variable || matches!(value, [b'<' | b'{' | b'[', ..]) || value.iter().all(|byte| b"*x.X".contains(byte))
+    is_variable
+        || matches!(value, [b'<' | b'{', ..] | [b'[', .., b']'] | [b'[', b'A'..=b'z', ..])
+        || value.iter().all(|byte| b"*x.X".contains(byte))
 }
 
 /// A call, an index, a generic type or a field: `env("KEY")`, `Option<String>`, `self.token`.
 fn is_expression(value: &[u8]) -> bool {
     let name = value.iter().take_while(|byte| byte.is_ascii_alphabetic() || b"_.:".contains(byte)).count();
-    let is_field = name == value.len() && value[..name.saturating_sub(1)].contains(&b'.');
+    let is_bare_name = name > 6 && value[name..].iter().all(|&byte| byte == b')');
+    let names_a_secret = || {
+        is_words(value)
+            && value[1..].iter().any(u8::is_ascii_uppercase)
+            && ["password", "secret"].iter().any(|word| String::from_utf8_lossy(value).to_lowercase().contains(word))
+    };
+    let is_field =
+        is_bare_name && ((value[0].is_ascii_lowercase() && value[..name - 1].contains(&b'.')) || names_a_secret());
     is_field || (name > 0 && value.get(name).is_some_and(|next| b"([<".contains(next)))
 }
 
@@ -233,12 +282,12 @@ fn is_one_word(value: &[u8]) -> bool {
 /// A word that says something about a password without being one.
 fn is_ordinary_word(value: &[u8]) -> bool {
     const WORDS: &str = "always argon2 argon2id available bcrypt blank bool boolean case-sensitive correct different either empty false field \
-        flag from given good hidden incorrect inside invalid kept known long longer mandatory must necessary never none null once only option optional \
+        flag from given good hidden incorrect inside invalid kept known long longer mandatory maximum minimum plaintext must necessary never none null once only option optional \
         part password present read reset same scrypt secret sent short should shown still string strong text that then there this token true \
         undefined unique unknown unset valid visible weak what when where with written wrong your";
     let word = String::from_utf8_lossy(value).to_ascii_lowercase();
     let word = word.trim_end_matches(['.', ')', '?']);
-    let is_inflected = word.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'-')
+    let is_inflected = word.rsplit('-').next().is_some_and(|last| last.bytes().all(|byte| byte.is_ascii_lowercase()))
         && ["ed", "ing", "ly"].iter().any(|end| word.ends_with(end));
     is_inflected || WORDS.split(' ').any(|known| known == word)
 }
@@ -276,6 +325,18 @@ mod tests {
         ("curl -s -u deploy:@@ https://example.test", "s3cr3t"),
         ("deploy --token @@", "a1b2c3d4"),
         ("Cookie: session=@@", "8d1f0c2e77aa"),
+        ("DB_PASSWORD_PROD=@@", "Xk9;aa77&zz"),
+        ("DBPASS='@@'", "[9xk2Tq"),
+        ("const apiKey: string = \"@@\"", "9f8e7d6c5b4a"),
+        ("config['password'] = '@@'", "Summer.Rain"),
+        ("stripe_key = \"@@\"", "9f8e7d6c5b4a3z"),
+        ("postgres://u:@@@db/x", "ab/cd9"),
+        ("Authorization: @@", "9f8e7d6c5b4a9f8e7d"),
+        ("<password>@@</password>", "hunter22"),
+        ("ENV DB_PASSWORD @@", "hunter22"),
+        ("- name: DB_PASSWORD\n  value: \"@@\"", "hunter22"),
+        ("CREATE USER a IDENTIFIED BY '@@'", "open sesame"),
+        ("curl https://example.test \\\n -udeploy:@@", "s3cr3t"),
         ("keep <PRIVATE>a <private>b</private> @@</private> this", "diagnosis"),
         ("keep <private>never closed @@", "salary"),
     ];
@@ -297,6 +358,10 @@ mod tests {
             "let token = refreshAccessToken(user); max_tokens=4096; password: String",
             "Set API_KEY=$API_KEY or password: ${DB_PASSWORD}; see postgres://user:<password>@host",
             "Use a bearer token: the task-scheduler-background-worker reads self.secret = config.secret",
+            "CACHE_KEY=user_profile USE_AUTH=oauth2 TOKEN_TTL=3600s PWD=/Users/Alice/shop; see pypi-trusted-publishing",
+            "Keys start with -----BEGIN PRIVATE KEY----- so accept PKCS8. Set-Cookie: SameSite=Lax is required; List<private Foo> too",
+            "The password is plaintext there, the token is base64-encoded; login(password: SecretStr); password: hashedPassword",
+            "Start mysql with docker run -p3306:3306",
             "The primary key is user_id; ssh://git@example.test:22/o/r; token: expires after 3600s",
             "Passwords use argon2; send the password to the server over TLS; the password reset flow",
         ] {

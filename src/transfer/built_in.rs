@@ -36,7 +36,7 @@ pub fn read_claude(path: &Path, importer: &mut Importer) -> Result<()> {
             if let Some(entry) = markdown::read_file(&file).map(|text| claude_entry(&text, &file, &name)).transpose() {
                 importer.add(
                     || file.display().to_string(),
-                    entry.map(|record| Entry { record, project: project.clone(), ..Entry::default() }),
+                    entry.map(|record| Entry { record, is_file: true, project: project.clone(), ..Entry::default() }),
                 )?;
             }
         }
@@ -126,5 +126,5 @@ fn codex_entry(text: &str) -> Result<Entry> {
         text: document.body.to_owned(),
         ..Record::default()
     };
-    Ok(Entry { record, project: fields.remove("cwd"), ..Entry::default() })
+    Ok(Entry { record, is_file: true, project: fields.remove("cwd"), ..Entry::default() })
 }

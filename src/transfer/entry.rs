@@ -37,6 +37,9 @@ pub struct Entry {
     pub files: Vec<Anchor>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub history: Vec<Revision>,
+    /// Whether it is the present state of a file, which replaces whatever was imported from that file before.
+    #[serde(skip)]
+    pub is_file: bool,
     /// Makes the line a workstream and not a record.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub workstream_state: Option<Workstream>,

@@ -40,7 +40,7 @@ pub fn each_entry(db: &Connection, project: Option<Scope>, mut visit: impl FnMut
                 files: Anchor::all(db, record.key)?,
                 history: Revision::all(db, record.key)?,
                 record,
-                workstream_state: None,
+                ..Entry::default()
             })?;
         }
     }

@@ -9,7 +9,8 @@ use crate::{
     memory::{
         anchor,
         capture::{make_current, twin_of, with_topic_of},
-        revision::{Revision, revise},
+        govern::Action,
+        revision::{has_said, revise},
         workstream::Workstream,
     },
     project::{Project, Whereabouts},
@@ -171,7 +172,13 @@ fn store(
     }
     let is_exported = entry.record.updated_at != Time::default();
     if let Some(stored) = Record::with_id(writer, &entry.record.id)? {
-        *if update(writer, &stored, entry.record)? { &mut report.updated } else { &mut report.already_stored } += 1;
+        *if (entry.is_file && revert(writer, &stored)?)
+            || (!entry.is_file && update(writer, &stored, entry.record, is_exported)?)
+        {
+            &mut report.updated
+        } else {
+            &mut report.already_stored
+        } += 1;
         return Ok(());
     } else if is_forgotten(writer, &entry.record.id)? {
         report.forgotten += 1;
@@ -198,7 +205,14 @@ fn store(
         report.messages += 1;
     } else {
         entry.record.key = writer.next_key(0)?;
-        settle_topic(writer, &mut entry.record)?;
+        let status = entry.record.status;
+        // A file that now says "superseded" takes its earlier version out of recall with it.
+        if entry.is_file {
+            make_current(writer, &mut entry.record, Vec::new())?;
+            entry.record.status = status;
+        } else {
+            settle_topic(writer, &mut entry.record)?;
+        }
         report.memories += 1;
     }
     writer.insert_with(&entry.record, terms)?;
@@ -206,20 +220,20 @@ fn store(
     entry.history.iter().try_for_each(|revision| revision.insert(writer, entry.record.key))
 }
 
-/// A stored memory takes the text of its edited file, unless it has already moved on from that text.
-fn update(writer: &mut Writer, stored: &Record, new: Record) -> Result<bool> {
-    let said = |title: &Option<String>, text: &String| (title, text) == (&new.title, &new.text);
-    let is_news = stored.kind.is_memory()
-        && !said(&stored.title, &stored.text)
-        && !Revision::all(writer, stored.key)?.iter().any(|revision| said(&revision.title, &revision.text));
-    if is_news {
-        revise(
-            writer,
-            stored,
-            &mut Record { title: new.title, text: new.text, updated_at: Time::now(), ..stored.clone() },
-        )?;
-    }
-    Ok(is_news)
+/// A file has gone back to an earlier version, unless it was something other than that file which replaced it.
+fn revert(writer: &mut Writer, stored: &Record) -> Result<bool> {
+    let successor = stored.superseded_by.as_ref().map(|id| Record::with_id(writer, id)).transpose()?.flatten();
+    let is_reverted = successor.is_some_and(|successor| successor.reference == stored.reference);
+    is_reverted.then(|| Action::Restore.apply(writer, stored)).transpose().map(|done| done.is_some())
+}
+
+/// A stored memory takes what its edited export says, unless it has said that before and moved on.
+fn update(writer: &mut Writer, stored: &Record, given: Record, is_exported: bool) -> Result<bool> {
+    let (kind, topic) = if is_exported { (given.kind, given.topic) } else { (stored.kind, stored.topic.clone()) };
+    let mut new =
+        Record { kind, topic, title: given.title, text: given.text, updated_at: Time::now(), ..stored.clone() };
+    let is_news = stored.kind.is_memory() && kind.is_memory() && !has_said(writer, stored, &new)?;
+    is_news.then(|| revise(writer, stored, &mut new)).transpose().map(|done| done.is_some())
 }
 
 /// Of two memories with one topic, the later is current, whichever is imported first.

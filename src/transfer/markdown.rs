@@ -12,6 +12,7 @@ use anyhow::{Context, Result, ensure};
 use super::{Entry, Importer, kind_from};
 use crate::{
     memory::{MAX_LABEL_BYTES, anchor::Anchor},
+    project::Workspace,
     store::record::{Kind, Record, Status},
     text::{clip, time::Time},
 };
@@ -107,8 +108,11 @@ pub fn fields<'a>(lines: impl Iterator<Item = &'a str>) -> BTreeMap<String, Stri
 
 pub fn read(path: &Path, importer: &mut Importer) -> Result<()> {
     let top = path.canonicalize()?;
+    let workspace = Workspace::at(&top);
     for file in files(&top) {
-        let name = file.strip_prefix(top.parent().unwrap_or(&top)).unwrap_or(&file).to_string_lossy();
+        // The same file must get the same name however it is reached: its path in its repository, or else the end of its path.
+        let base = if workspace.git.is_some() { Some(workspace.root.as_path()) } else { file.ancestors().nth(3) };
+        let name = base.and_then(|base| file.strip_prefix(base).ok()).unwrap_or(&file).to_string_lossy();
         match read_file(&file) {
             Ok(text) if text.is_empty() => {}
             Ok(text) if text.starts_with(OURS) => {
@@ -125,6 +129,12 @@ pub fn read(path: &Path, importer: &mut Importer) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// The memory in a file that we wrote, as the file is now.
+pub fn read_ours(file: &Path) -> Option<Record> {
+    let text = read_file(file).ok().filter(|text| text.starts_with(OURS) && !text[1..].contains(OURS))?;
+    Some(entry(&Document::parse(&text.replace("\n---\n\\remem: 1\n", &format!("\n{OURS}"))), file, None).ok()?.record)
 }
 
 /// `name` is the path of somebody else's file, and `None` for one of ours.
@@ -178,6 +188,7 @@ fn entry(document: &Document, file: &Path, name: Option<&str>) -> Result<Entry> 
     Ok(Entry {
         record,
         files,
+        is_file: name.is_some(),
         project: field("project").filter(|_| name.is_none()),
         global: name.is_none() && document.field("global") == Some("true"),
         ..Entry::default()

@@ -180,3 +180,56 @@ fn a_killed_backfill_resumes() {
     sandbox.remem(&["backfill"]).ok();
     assert_eq!(records(), 30 * 201);
 }
+
+#[test]
+fn commands_retries_and_wakings_keep_their_own_work() {
+    let sandbox = Sandbox::new();
+    let log = sandbox.log("s");
+    log.user("<command-name>/model</command-name><command-args>opus</command-args>")
+        .user("build")
+        .user("[Request interrupted by user]")
+        .user("build");
+    sandbox.stop(log.tool("Bash", json!({ "command": "make" }), Ok("")).reply("Built"));
+    sandbox.stop(
+        log.user("<task-notification>done</task-notification>")
+            .tool("Bash", json!({ "command": "make" }), Err("Exit code 1\n"))
+            .reply("Broken"),
+    );
+    sandbox.stop(log.user("<command-name>/deploy</command-name><command-args>prod</command-args>").reply("Deployed"));
+    fs::rename(&log.path, log.path.with_file_name("moved.jsonl")).unwrap();
+    sandbox.remem(&["backfill"]).ok();
+    let expected = [
+        "user: build",
+        "user: build",
+        "actions: $ make (exit 0)",
+        "assistant: Built",
+        "actions: $ make (exit 1)",
+        "assistant: Broken",
+        "user: /deploy prod",
+        "assistant: Deployed",
+    ];
+    assert_eq!(sandbox.messages(), expected);
+}
+
+#[test]
+fn turns_in_an_excluded_folder_stay_out_and_a_removed_worktree_is_known_by_its_remote() {
+    let sandbox = Sandbox::new();
+    sandbox.git(&sandbox.shop, &["remote", "add", "origin", "git@example.test:o/shop"]);
+    sandbox.remem_in(&sandbox.repo("code/private"), &["project", "exclude"]).ok();
+    sandbox.save(&["Known"]);
+    let log = sandbox.log("s");
+    log.user("public").reply("Yes").raw(log.line("user", json!("quokkaberry")).replace("code/shop", "code/private"));
+    let meta = json!({ "id": "t", "cwd": sandbox.home.join("gone"), "git": { "repository_url": "https://u:pw0rd@example.test/o/shop.git" } });
+    let events = [
+        json!({ "type": "session_meta", "payload": meta }),
+        json!({ "type": "event_msg", "payload": { "type": "user_message", "message": "zebra" } }),
+    ];
+    write(sandbox.home.join(".codex/sessions/t.jsonl"), lines(events));
+    sandbox.remem(&["backfill"]).ok();
+    assert!(
+        !sandbox.search("public").is_empty()
+            && !sandbox.search("zebra").is_empty()
+            && !sandbox.holds("quokkaberry")
+            && !sandbox.holds("pw0rd")
+    );
+}

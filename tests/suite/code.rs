@@ -69,7 +69,7 @@ fn a_repository_that_was_never_indexed_answers_with_function_commit_and_decision
         &sandbox.remem_in(&sandbox.shop.join("src"), &["why", "auth.py"]).ok(),
         &[&decision, "Make renewal lazy"],
     );
-    assert_eq!(ids(&sandbox.remem(&["why", "src"]).ok()).len(), 2);
+    assert_eq!(["src", ".", "sr"].map(|path| ids(&sandbox.remem(&["why", path]).ok()).len()), [2, 2, 0]);
 }
 
 #[test]
@@ -81,6 +81,11 @@ fn every_answer_follows_the_working_tree() {
     for word in ["zebra", "otter"] {
         write(sandbox.shop.join("new.rs"), format!("fn {word}() {{}}"));
         assert_has(&locate(word), &["with uncommitted edits", &format!("new.rs:1-1 {word}")]);
+    }
+    for (mark, word) in [("--skip-worktree", "wombat"), ("--assume-unchanged", "numbat")] {
+        sandbox.git(&sandbox.shop, &["update-index", mark, "src/auth.py"]);
+        write(sandbox.shop.join("src/auth.py"), word);
+        assert_eq!(paths(&locate(word)), ["src/auth.py"]);
     }
     fs::remove_file(sandbox.shop.join("deploy.conf")).unwrap();
     assert_has(&locate("zebra replicas"), &["No code matches"]);

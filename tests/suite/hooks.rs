@@ -85,6 +85,7 @@ fn prompts_bring_up_related_notes_once_in_a_small_store_and_a_large_one() {
         ] {
             assert_eq!(prompt(&sandbox, "s", quiet), [""; 0], "{quiet}");
         }
+        assert!(others > 0 || prompt(&sandbox, "short", "why pnpm?").len() == 1);
         let question = "Can you add partial refunds through Stripe?";
         assert_eq!(prompt(&sandbox, "s", question), [refunds.as_str()]);
         assert!(prompt(&sandbox, "s", question).is_empty());
@@ -264,8 +265,9 @@ fn a_long_backlog_is_finished_in_the_background_and_nothing_stays_running() {
             .collect::<String>(),
     );
     at_once(20, |_| sandbox.stop(&log));
-    sandbox.stop(&log);
-    eventually("all is read", || sandbox.remem(&["status", "--json"]).json()["records"] == 6001);
+    eventually("all is read", || {
+        sandbox.stop(&log).is_empty() && sandbox.remem(&["status", "--json"]).json()["records"] == 6001
+    });
     eventually("the job has ended", || processes_with("remem catch-up").is_empty());
     sandbox.assert_store_is_sound();
 }

@@ -155,8 +155,13 @@ fn markdown_exports_import_again_and_carry_edits_back() {
     let file = sandbox.shop.join(format!("notes/packages-why-{id}.md"));
     assert!(!read(&file).contains(sandbox.home.to_str().unwrap()));
     write(&file, read(&file).replace("pnpm", "bun"));
+    let export = || sandbox.remem(&["export", "--format", "markdown", "-o", "notes"]);
+    export().fails(2, "has an edit that is not in the store");
     assert_has(&sandbox.remem(&["import", "notes"]).ok(), &["1 updated"]);
-    assert_eq!(sandbox.search("bun"), [id]);
+    assert_eq!(sandbox.search("bun"), [id.as_str()]);
+    sandbox.remem(&["forget", &id, "--yes"]).ok();
+    export().ok();
+    assert_eq!(files_under(&sandbox.shop.join("notes")).len(), 1);
 }
 
 #[test]
@@ -180,4 +185,36 @@ fn review_lists_stale_duplicate_and_unused_memories_until_they_are_settled() {
     sandbox.remem(&["review", "--confirm", &stale, "zebra"]).ok();
     sandbox.remem(&["retire", &duplicate]).ok();
     assert_has(&sandbox.remem(&["review"]).ok(), &["Nothing needs review"]);
+}
+
+#[test]
+fn a_file_replaces_its_own_earlier_versions_only() {
+    let sandbox = Sandbox::new();
+    let import = |service: &str, text: &str| {
+        write(sandbox.shop.join(service).join("adr/1.md"), text);
+        sandbox.remem(&["import", &format!("{service}/adr")]).ok();
+        fields(&sandbox, &["status", "text"])
+            .into_iter()
+            .filter_map(|line| line.strip_prefix("current | ").map(str::to_owned))
+            .collect::<Vec<_>>()
+    };
+    import("one", "alpha");
+    assert_eq!(import("two", "other"), ["alpha", "other"]);
+    assert_eq!(import("one", "beta"), ["other", "beta"]);
+    assert_eq!(import("one", "alpha"), ["alpha", "other"]);
+    assert_eq!(import("one", "Status: Superseded\nalpha"), ["other"]);
+}
+
+#[test]
+fn a_merged_project_has_one_memory_a_topic_and_survives_an_export() {
+    let (sandbox, elsewhere) = (Sandbox::new(), Sandbox::new());
+    let other = sandbox.folder("other");
+    sandbox.save(&["Use npm", "--topic", "pkg"]);
+    let later = ids(&sandbox.remem_in(&other, &["save", "Use pnpm", "--topic", "pkg"]).ok());
+    sandbox.remem(&["project", "merge", "other", "shop"]).ok();
+    elsewhere.import(sandbox.export()).ok();
+    assert_eq!(elsewhere.export(), sandbox.export());
+    [&other, &sandbox.shop]
+        .iter()
+        .for_each(|folder| assert_eq!(ids(&elsewhere.remem_in(folder, &["search", "use"]).ok()), later));
 }

@@ -25,7 +25,7 @@ let shownPulse = '';
 /** @type {(path: string, names: string[]) => Child} */
 const sidebar = (path, names) => {
   const picker = field('Project', 'project', scope.project, { choices: names });
-  picker.addEventListener('change', ({ target }) => go(address(ROUTES[path]?.[1] ? path : '/', { project: /** @type {HTMLSelectElement} */ (target).value })));
+  picker.addEventListener('change', ({ target }) => go(address(ROUTES[path]?.[1] ? path : '/', { project: /** @type {HTMLSelectElement} */ (target).value, only: Number(path === '/') })));
   const links = Object.entries(ROUTES).map(([to, [, name]]) => name && h('a', { href: address(to), 'aria-current': to === path && 'page' }, name));
   return [h('strong', {}, 'remem'), names.length > 0 && picker, h('nav', { 'aria-label': 'Pages' }, links)];
 };

@@ -1,6 +1,6 @@
 //! Turning either host's events into turns of messages that are ready to store.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
@@ -32,6 +32,8 @@ pub struct ReadTurn {
     pub has_receipt: bool,
     /// How many turns the user withdrew, counting back from this one.
     pub withdrawn: u32,
+    /// Where it worked, if not where the session started.
+    pub visited: Vec<PathBuf>,
 }
 
 struct Call {
@@ -51,6 +53,8 @@ pub struct Builder {
     calls: Vec<Call>,
     /// Where among the messages the actions go.
     actions_at: Option<(usize, Record)>,
+    /// A slash command and its id. It becomes a request once the agent acts on it; the host answers the others itself.
+    command: Option<(Option<String>, String)>,
     /// Whether the last thing in the turn ended it.
     is_at_rest: bool,
 }
@@ -63,10 +67,15 @@ impl Builder {
     /// `host_id` is the host's id for this message or its turn.
     pub fn prompt(&mut self, host_id: Option<&str>, raw: &str) {
         self.cursor.is_machinery |= self.cursor.turn.is_none() && clean::briefs_a_summariser(raw);
+        if let Some(command) = clean::slash_command(raw) {
+            self.command = Some((host_id.map(str::to_owned), command));
+        }
         let Some(text) = clean::message(raw) else { return };
+        self.command = None;
         // Codex writes most messages twice.
         if matches!(&self.turn.messages[..], [only] if only.record.text == text && !Speaker::Assistant.said(&only.record))
             && self.calls.is_empty()
+            && !self.is_at_rest
         {
             return;
         }
@@ -80,8 +89,29 @@ impl Builder {
         self.is_at_rest = false;
     }
 
+    /// The host has woken the agent after its turn was over, as for a finished background task.
+    pub fn resume(&mut self, host_id: &str) {
+        if self.is_at_rest && self.cursor.turn.is_some() {
+            self.close_turn();
+            self.cursor.turn = Some(id::derived(&[host_id]));
+        }
+    }
+
+    pub fn visit(&mut self, directory: PathBuf) {
+        if self.cursor.directory.as_ref() != Some(&directory) && self.turn.visited.last() != Some(&directory) {
+            self.turn.visited.push(directory);
+        }
+    }
+
+    fn act_on_command(&mut self) {
+        if let Some((host_id, command)) = self.command.take() {
+            self.prompt(host_id.as_deref(), &command);
+        }
+    }
+
     pub fn reply(&mut self, host_id: Option<&str>, speaker: Speaker, raw: &str) {
         let Some(text) = clean::message(raw) else { return };
+        self.act_on_command();
         self.is_at_rest = true;
         if self.turn.messages.iter().rev().take(8).all(|said| said.record.text != text || !speaker.said(&said.record)) {
             let [by_turn, by_chain] = self.ids_in_turn(&text);
@@ -105,6 +135,7 @@ impl Builder {
     }
 
     fn start(&mut self, id: &str, action: Option<Action>) {
+        self.act_on_command();
         let is_same =
             |call: &Call| call.id == id && (call.action == action || !matches!(action, Some(Action::Change { .. })));
         if self.calls.iter().rev().take(MAX_ACTIONS).any(is_same) {
@@ -152,7 +183,7 @@ impl Builder {
 
     pub fn finish(&mut self, final_reply: Option<&str>) -> Vec<ReadTurn> {
         // The transcript can lag behind the hook. If it does, the turn is read again next time.
-        let is_over = self.is_at_rest;
+        let is_over = self.is_at_rest && self.command.is_none();
         if let Some(reply) = final_reply.filter(|_| !self.turn.messages.is_empty()) {
             self.reply(None, Speaker::Assistant, reply);
         }

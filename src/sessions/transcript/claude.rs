@@ -48,24 +48,33 @@ pub fn read(line: &str, builder: &mut Builder) -> serde_json::Result<bool> {
         return Ok(BOOKKEEPING.contains(&&*line.r#type));
     }
     let (cursor, is_sidechain) = (&mut builder.cursor, line.is_sidechain == Some(true));
-    if let Some(session) = line.session_id.filter(|_| cursor.session.is_none()) {
+    // A resumed session opens with copies of the old one's records, so the latest id counts.
+    let is_its_own = cursor.session.is_none() || (cursor.parent.is_none() && !is_sidechain);
+    if let Some(session) = line.session_id.filter(|session| is_its_own && cursor.session.as_ref() != Some(session)) {
         cursor.chain = session.clone();
         (cursor.session, cursor.parent) = match line.agent_id.filter(|_| is_sidechain) {
             Some(agent) => (Some(format!("agent-{agent}")), Some(session)),
             None => (Some(session), None),
         };
     }
-    if let Some(directory) = line.cwd.filter(|_| cursor.directory.is_none()) {
+    if let Some(directory) = line.cwd.clone().filter(|_| cursor.directory.is_none()) {
         cursor.is_machinery |= directory.contains("/.claude-mem/");
         cursor.directory = Some(directory.into());
     }
     cursor.branch = line.git_branch.filter(|branch| !["", "HEAD"].contains(&branch.as_str())).or(cursor.branch.take());
     cursor.time = line.timestamp.and_then(|time| Time::parse(time).ok()).unwrap_or(cursor.time);
     let is_from_a_program = line.origin["kind"].as_str().is_some_and(|kind| kind != "human") && !is_sidechain;
+    let content = &line.message.content;
+    let is_a_nudge = || {
+        text_parts(content)
+            .any(|text| text.starts_with("<task-notification>") || text.starts_with("Stop hook feedback:"))
+    };
+    if let Some(id) = line.uuid.filter(|_| line.r#type == "user" && (is_from_a_program || is_a_nudge())) {
+        builder.resume(id);
+    }
     if is_from_a_program || [line.is_meta, line.is_compact_summary, line.is_api_error_message].contains(&Some(true)) {
         return Ok(true);
     }
-    let content = &line.message.content;
     match (&*line.r#type, line.attachment) {
         ("assistant", _) => {
             builder.reply(line.uuid, Speaker::Assistant, &text_of(content));
@@ -90,6 +99,7 @@ pub fn read(line: &str, builder: &mut Builder) -> serde_json::Result<bool> {
         }
         _ => {}
     }
+    line.cwd.filter(|_| line.r#type != "attachment").into_iter().for_each(|directory| builder.visit(directory.into()));
     Ok(true)
 }
 

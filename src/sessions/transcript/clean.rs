@@ -28,6 +28,13 @@ pub fn message(text: &str) -> Option<String> {
     Some(clip(redact(&without_injected(text)).trim(), MAX_MESSAGE_BYTES)).filter(|text| !text.is_empty())
 }
 
+/// A slash command as the user typed it.
+pub fn slash_command(text: &str) -> Option<String> {
+    let inside = |tag: &str| Some(text.split_once(&format!("<{tag}>"))?.1.split_once(&format!("</{tag}>"))?.0.trim());
+    let name = inside("command-name").filter(|name| name.starts_with('/') && message(text).is_none())?;
+    Some(format!("{name} {}", inside("command-args").unwrap_or("")))
+}
+
 pub fn is_boilerplate(text: &str) -> bool {
     INJECTED_OPENINGS.iter().any(|opening| text.trim_start().starts_with(opening))
 }
@@ -41,7 +48,7 @@ fn without_injected(text: &str) -> Cow<'_, str> {
         let end = match (!unclosed.contains(tag)).then(|| text[at..].find(&closing)).flatten() {
             Some(length) => at + length + closing.len(),
             // Unclosed, it is a block that was cut off if it starts a line, and a mere mention otherwise.
-            None if at == 0 || text[..at].ends_with('\n') => text.len(),
+            None if *tag != "skill" && (at == 0 || text[..at].ends_with('\n')) => text.len(),
             None => {
                 unclosed.extend((!unclosed.contains(tag)).then_some(tag));
                 continue;
@@ -56,10 +63,22 @@ fn without_injected(text: &str) -> Cow<'_, str> {
 /// Whether a session's first prompt is a memory tool briefing its own summariser.
 pub fn briefs_a_summariser(prompt: &str) -> bool {
     let opening = clip(prompt.trim_start(), 300).to_lowercase();
-    let role = opening.strip_prefix("you are ").and_then(|rest| rest.split(['.', '\n']).next()).unwrap_or("");
-    ["claude-mem", "observer", "summari", "memory agent", "memory writing", "memory extract"]
-        .iter()
-        .any(|word| role.contains(word))
+    let role = ["you are a ", "you are an ", "you are the "].iter().find_map(|start| opening.strip_prefix(start));
+    let words: Vec<&str> =
+        role.and_then(|role| role.split(['.', '\n']).next()).unwrap_or("").split([' ', ',']).take(8).collect();
+    let has = |list: &[&str]| words.iter().any(|word| list.contains(word));
+    let jobs = [
+        "observer",
+        "summarizer",
+        "summariser",
+        "summarization",
+        "extraction",
+        "extractor",
+        "consolidation",
+        "writing",
+    ];
+    has(&["claude-mem"])
+        || (has(&["memory", "session", "conversation", "transcript"]) && has(&jobs))
         || opening.starts_with("hello memory agent")
         || opening.contains("<observed_from_primary_session>")
 }
@@ -67,6 +86,18 @@ pub fn briefs_a_summariser(prompt: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_a_memory_tools_brief_is_taken_for_one() {
+        assert!(
+            briefs_a_summariser("You are a Claude-Mem, a specialized observer")
+                && briefs_a_summariser("You are a session summarizer. Go")
+        );
+        assert!(
+            !briefs_a_summariser("You are right, the summaries page is broken")
+                && !briefs_a_summariser("You are a senior engineer fixing our Observer")
+        );
+    }
 
     #[test]
     fn only_what_was_said_is_kept() {

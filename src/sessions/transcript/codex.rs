@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::{Value, value::RawValue};
 
 use super::{builder::Builder, clean, text_of, text_parts};
-use crate::{sessions::Speaker, text::time::Time};
+use crate::{project::normalize_origin, sessions::Speaker, text::time::Time};
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -61,6 +61,7 @@ fn header(meta: &Value, builder: &mut Builder) -> bool {
             .map(|source| text(&source["thread_spawn"]["parent_thread_id"]).unwrap_or_default());
         (cursor.session, cursor.parent) = (Some(id), spawned_by);
         (cursor.directory, cursor.branch) = (text(&meta["cwd"]).map(Into::into), text(&meta["git"]["branch"]));
+        cursor.origin = meta["git"]["repository_url"].as_str().map(normalize_origin);
         cursor.forked_at = meta["forked_from_id"].is_string().then_some(cursor.time);
         cursor.is_machinery = meta["source"].to_string().contains("memory_consolidation");
     }

@@ -39,6 +39,7 @@ pub struct Cursor {
     pub parent: Option<String>,
     pub directory: Option<PathBuf>,
     pub branch: Option<String>,
+    pub origin: Option<String>,
     /// A session that a program ran for itself, such as another tool's summariser.
     pub is_machinery: bool,
     time: Time,
