@@ -3,7 +3,10 @@
 fn main() {
     println!("cargo::rerun-if-changed=cold-code.ld");
     let setting = |name: &str| std::env::var(format!("CARGO_{name}")).unwrap_or_default();
-    if setting("CFG_TARGET_OS") != "linux" || setting("CFG_TARGET_ENV") != "gnu" || setting("CFG_TARGET_FEATURE").contains("crt-static") {
+    if setting("CFG_TARGET_OS") != "linux"
+        || setting("CFG_TARGET_ENV") != "gnu"
+        || setting("CFG_TARGET_FEATURE").contains("crt-static")
+    {
         return;
     }
     // A position-independent build applies 40,000 relocations at each start.

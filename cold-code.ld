@@ -6,6 +6,10 @@ SECTIONS {
     *(.text.*rustls* .text.*reqwest* .text.*hyper* .text.*2h2* .text.*4http* .text.*_http* .text.*axum* .text.*4ring* .text.*webpki* .text.*idna*)
     *(.text.*regex* .text.*aho_corasick* .text.*clap* .text.*indicatif* .text.*jsonc* .text.*similar* .text.*ignore* .text.*globset*)
     *(.text.*tree_sitter* .text.ts_* .text.ZSTD* .text.HUF* .text.*4jiff* .text.*toml* .text.*rusqlite*)
+    *sqlite3.o(.text .text.*)
+    *(.text.*unicode* .text.*icu_* .text.*3url* .text.*base64* .text.*stemmers* .text.*tempfile* .text.*gimli* .text.*addr2line* .text.*5slice4sort*)
+    *(.text.*5remem3ops* .text.*5remem6search* .text.*5remem8sessions* .text.*5remem5store* .text.*5remem7meaning* .text.*5remem6memory*)
+    *(.text.*5remem6render* .text.*5remem7project* .text.*5remem4text* .text.*5remem5hooks*)
     *(.text.*5remem3cli* .text.*5remem3app* .text.*5remem4code* .text.*5remem8transfer* .text.*5remem8launcher* .text.*5remem5hosts*)
   }
 }

@@ -10,7 +10,7 @@ use crate::{
         hooks::Event,
     },
     render::context,
-    sessions::transcript::message,
+    sessions::transcript::said,
     store::id,
     text::time::Time,
 };
@@ -56,7 +56,7 @@ impl Hook {
         let Some((remem, place)) = self.open()? else { return Ok(None) };
         // An interrupted turn has no Stop.
         let _ = self.leave_pending();
-        let prompt = self.payload.prompt.as_deref().filter(|_| self.settings.prompt_recall).and_then(message);
+        let prompt = self.payload.prompt.as_deref().filter(|_| self.settings.prompt_recall).map(said);
         let Some(prompt) = prompt else { return Ok(None) };
         let mut log = self.injections();
         let records = remem.recall(

@@ -38,6 +38,10 @@ pub struct Briefing {
 
 impl Remem {
     pub fn briefing(&self, place: &Place, session: &str, is_compacted: bool) -> Result<Briefing> {
+        self.store.read(|| self.gather_briefing(place, session, is_compacted))
+    }
+
+    fn gather_briefing(&self, place: &Place, session: &str, is_compacted: bool) -> Result<Briefing> {
         let (db, scopes) = (&self.store, place.scopes());
         let latest = |conditions: &[String]| {
             let mut records = Vec::new();

@@ -33,10 +33,10 @@ pub const REPLACED_WORDING: f32 = 0.6;
 
 impl Signals {
     pub fn score(&self) -> f32 {
-        // The reranker has read the words too, so beside its judgement they count half.
-        let own = if self.answers > 0.0 { 0.5 } else { 1.0 } * (self.words + 0.2 * self.phrase);
-        let around = self.context + 0.6 * self.session + 0.8 * self.speaker + 1.2 * self.date;
-        self.standing * (own + around + 0.7 * self.meaning + 2.5 * self.answers)
+        // The reranker has read a record's words but not its session, so beside its judgement they count less and it more.
+        let (own, session) = if self.answers > 0.0 { (0.35, 0.9) } else { (1.0, 0.6) };
+        let around = self.context + session * self.session + 0.8 * self.speaker + 1.2 * self.date;
+        self.standing * (own * (self.words + 0.2 * self.phrase) + around + 0.7 * self.meaning + 2.2 * self.answers)
     }
 }
 

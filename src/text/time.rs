@@ -1,6 +1,6 @@
 //! Instants, and the spellings of them that people type.
 
-use std::{fmt, str::FromStr};
+use std::{fmt, path::Path, str::FromStr, sync::LazyLock};
 
 use anyhow::Result;
 use jiff::{Timestamp, ZonedDateTime, civil::DateTime, tz::TimeZone};
@@ -26,7 +26,7 @@ impl Time {
     }
 
     /// When a file was last written.
-    pub fn modified(path: &std::path::Path) -> Option<Self> {
+    pub fn modified(path: &Path) -> Option<Self> {
         Some(Timestamp::try_from(path.metadata().ok()?.modified().ok()?).ok()?.into())
     }
 
@@ -35,7 +35,7 @@ impl Time {
     }
 
     pub fn local(self) -> ZonedDateTime {
-        self.timestamp().to_zoned_datetime(TimeZone::system())
+        self.timestamp().to_zoned_datetime(zone())
     }
 
     /// The day in the user's time zone.
@@ -57,7 +57,7 @@ impl Time {
         let spelled =
             match text.strip_suffix("UTC").or(text.strip_suffix("GMT")).and_then(|rest| civil(rest.trim_end())) {
                 Some(time) => time.to_zoned_datetime(TimeZone::UTC).ok(),
-                None => civil(&text.replace('/', "-")).and_then(|time| time.to_zoned_datetime(TimeZone::system()).ok()),
+                None => civil(&text.replace('/', "-")).and_then(|time| time.to_zoned_datetime(zone()).ok()),
             };
         let epoch = || text.parse().ok().filter(|_| (9..=13).contains(&text.len())).map(Self::from_epoch);
         let spelled = spelled.or_else(|| jiff::fmt::rfc2822::parse(text).ok()).map(|time| time.timestamp().into());
@@ -69,6 +69,16 @@ impl Time {
             ),
         }
     }
+}
+
+/// The user's time zone. Asking jiff for it lists the whole zone database, which takes a third of a hook's time.
+fn zone() -> TimeZone {
+    static ZONE: LazyLock<TimeZone> = LazyLock::new(|| {
+        let file =
+            std::env::var_os("TZ").map_or("/etc/localtime".into(), |name| Path::new("/usr/share/zoneinfo").join(name));
+        std::fs::read(file).ok().and_then(|rules| TimeZone::tzif("local", &rules).ok()).unwrap_or_else(TimeZone::system)
+    });
+    ZONE.clone()
 }
 
 impl From<Timestamp> for Time {

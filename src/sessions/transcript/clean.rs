@@ -21,11 +21,13 @@ const INJECTED_OPENINGS: [&str; 4] =
 
 /// A message as it may be stored, or `None` if nothing is left.
 pub fn message(text: &str) -> Option<String> {
+    Some(clip(redact(&said(text)).trim(), MAX_MESSAGE_BYTES)).filter(|text| !text.is_empty())
+}
+
+/// What its author wrote, secrets included.
+pub fn said(text: &str) -> Cow<'_, str> {
     let text = text.rsplit_once("## My request for Codex:").map_or(text, |(_, request)| request);
-    if is_boilerplate(text) {
-        return None;
-    }
-    Some(clip(redact(&without_injected(text)).trim(), MAX_MESSAGE_BYTES)).filter(|text| !text.is_empty())
+    if is_boilerplate(text) { "".into() } else { without_injected(text) }
 }
 
 /// A slash command as the user typed it.

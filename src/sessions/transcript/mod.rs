@@ -23,7 +23,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use self::builder::Builder;
 pub use self::{
     builder::{Message, ReadTurn},
-    clean::{NOTES_TAG, message},
+    clean::{NOTES_TAG, message, said},
     lines::without_lone_surrogates,
 };
 use crate::{system::host::Host, text::time::Time};
