@@ -7,6 +7,7 @@ SECTIONS {
     *(.text.*regex* .text.*aho_corasick* .text.*clap* .text.*indicatif* .text.*jsonc* .text.*similar* .text.*ignore* .text.*globset*)
     *(.text.*tree_sitter* .text.ts_* .text.ZSTD* .text.HUF* .text.*4jiff* .text.*toml* .text.*rusqlite*)
     *sqlite3.o(.text .text.*)
+    *(.text.*streamable* .text.*5tokio3net* .text.*3mio* .text.*3zip* .text.*serde_path* .text.*backtrace* .text.*demangle* .text.*miniz*)
     *(.text.*unicode* .text.*icu_* .text.*3url* .text.*base64* .text.*stemmers* .text.*tempfile* .text.*gimli* .text.*addr2line* .text.*5slice4sort*)
     *(.text.*5remem3ops* .text.*5remem6search* .text.*5remem8sessions* .text.*5remem5store* .text.*5remem7meaning* .text.*5remem6memory*)
     *(.text.*5remem6render* .text.*5remem7project* .text.*5remem4text* .text.*5remem5hooks*)

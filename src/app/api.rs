@@ -29,7 +29,7 @@ pub fn call(remem: &Remem, caller: &Caller, operation: &str, mut arguments: Map<
     let caller = &Caller { project: take_project(&mut arguments)?.or(caller.project.clone()), ..caller.clone() };
     Ok(match operation {
         // Changes whenever anyone writes to the store.
-        "pulse" => json!([remem.store.count("PRAGMA data_version", [])?]),
+        "pulse" => json!([remem.store.count("PRAGMA data_version", [])?, remem.store.total_changes()]),
         "projects" => {
             json!({ "projects": crate::project::Project::all(&remem.store)?, "here": remem.place(caller)?.project.map(|project| project.name) })
         }

@@ -15,7 +15,10 @@ use crate::{
     project::{Head, Workspace},
     refuse,
     store::{Sql, index::Doc, record::Record},
-    system::process::{detach, own_command},
+    system::{
+        files::Lock,
+        process::{detach, own_command},
+    },
     text::count,
 };
 

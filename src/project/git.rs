@@ -14,7 +14,12 @@ use crate::system::{hex, process::output_within};
 /// A git command for the repository at `directory`, whatever repository our caller's environment points at.
 pub fn command(directory: &Path) -> Command {
     let mut git = Command::new("git");
-    git.arg("-C").arg(directory).env("GIT_OPTIONAL_LOCKS", "0").env("GIT_NO_LAZY_FETCH", "1").env("LC_ALL", "C");
+    // A repository must not get to start its file monitor just by being searched.
+    git.args(["-c", "core.fsmonitor=false", "-C"])
+        .arg(directory)
+        .env("GIT_OPTIONAL_LOCKS", "0")
+        .env("GIT_NO_LAZY_FETCH", "1")
+        .env("LC_ALL", "C");
     for inherited in
         ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY", "GIT_PREFIX"]
     {

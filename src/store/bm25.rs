@@ -88,6 +88,6 @@ impl Bm25 {
     }
 }
 
-pub fn idf(docs: usize, holding: usize) -> f32 {
+fn idf(docs: usize, holding: usize) -> f32 {
     (1.0 + (docs.saturating_sub(holding) as f32 + 0.5) / (holding as f32 + 0.5)).ln()
 }

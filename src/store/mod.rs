@@ -86,6 +86,8 @@ impl Store {
         if self.home.backups().exists() {
             fs::remove_dir_all(self.home.backups()).context("cannot delete the automatic backups")?;
         }
+        // A killed preview or editor may have left a copy.
+        files::sweep_staging(self.home.root());
         self.execute_batch("VACUUM")?;
         let deadline = Instant::now() + self.patience;
         // The busy timeout covers readers, but not another process's checkpoint.

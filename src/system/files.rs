@@ -42,7 +42,7 @@ pub fn stage_beside(target: &Path) -> Result<NamedTempFile> {
 /// Marks what a killed process may leave behind.
 pub const STAGING_PREFIX: &str = ".remem-staging-";
 
-/// Removes what killed processes left in `folder`. The caller holds the lock of whoever stages there.
+/// Removes what killed processes left in `folder`. Anyone still staging there fails and must try again.
 pub fn sweep_staging(folder: &Path) {
     for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
         if entry.file_name().to_string_lossy().starts_with(STAGING_PREFIX) {

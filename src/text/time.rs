@@ -1,6 +1,6 @@
 //! Instants, and the spellings of them that people type.
 
-use std::{fmt, path::Path, str::FromStr, sync::LazyLock};
+use std::{fmt, path::Path, sync::LazyLock};
 
 use anyhow::Result;
 use jiff::{Timestamp, ZonedDateTime, civil::DateTime, tz::TimeZone};
@@ -84,14 +84,6 @@ fn zone() -> TimeZone {
 impl From<Timestamp> for Time {
     fn from(instant: Timestamp) -> Self {
         Self(instant.as_millisecond())
-    }
-}
-
-impl FromStr for Time {
-    type Err = anyhow::Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        Self::parse(text)
     }
 }
 
