@@ -157,16 +157,11 @@ impl Remem {
 
     pub fn finish_index(&self, caller: &Caller, branch: Option<&str>) -> Result<()> {
         let (_, workspace) = self.place_with_code(caller)?;
+        let lock = |name| CodeIndex::path(self.home(), &workspace).with_extension(name);
         // One job works and one waits for it. A third would find nothing left.
-        let Some(queued) =
-            crate::system::files::Lock::attempt(&CodeIndex::path(self.home(), &workspace).with_extension("queue"))?
-        else {
-            return Ok(());
-        };
-        drop((
-            crate::system::files::Lock::wait(&CodeIndex::path(self.home(), &workspace).with_extension("lock"))?,
-            queued,
-        ));
+        let Some(place_in_queue) = Lock::attempt(&lock("queue"))? else { return Ok(()) };
+        drop(Lock::wait(&lock("lock"))?);
+        drop(place_in_queue);
         CodeIndex::with(self.home(), &workspace, |index| {
             index.refresh(&target(&workspace, branch)?, None, |_, _| ()).map(drop)
         })
