@@ -11,6 +11,8 @@ SECTIONS {
     *(.text.*unicode* .text.*icu_* .text.*3url* .text.*base64* .text.*stemmers* .text.*tempfile* .text.*gimli* .text.*addr2line* .text.*5slice4sort*)
     *(.text.*5remem3ops* .text.*5remem6search* .text.*5remem8sessions* .text.*5remem5store* .text.*5remem7meaning* .text.*5remem6memory*)
     *(.text.*5remem6render* .text.*5remem7project* .text.*5remem4text* .text.*5remem5hooks*)
+    *(.text.*postgres* .text.*argon2* .text.*blake2* .text.*prometheus* .text.*x509* .text.*3der* .text.*stringprep* .text.*multi_thread*)
+    *(.text.*5remem5serve* .text.*5remem6ledger* .text.*5remem4sync* .text.*5remem4team* .text.*tower* .text.*matchit* .text.*urlencoded*)
     *(.text.*5remem3cli* .text.*5remem3app* .text.*5remem4code* .text.*5remem8transfer* .text.*5remem8launcher* .text.*5remem5hosts*)
   }
 }

@@ -5,6 +5,7 @@
 pub mod cli;
 
 pub mod app;
+pub mod serve;
 
 pub mod hooks;
 pub mod mcp;
@@ -14,6 +15,10 @@ pub mod render;
 pub mod ops;
 
 pub mod hosts;
+pub mod ledger;
+pub mod sync;
+
+pub mod team;
 
 pub mod launcher;
 

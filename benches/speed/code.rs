@@ -1,11 +1,14 @@
 //! The code index, on a repository of a given number of lines.
 
+use std::path::PathBuf;
+
 use serde_json::json;
 
 use crate::{corpus::Corpus, measure::*, support::*};
 
-pub fn run(corpus: &Corpus, lines: usize) {
-    let (sandbox, mut files, mut total) = (Sandbox::new(), Vec::new(), 0);
+/// Commits this many lines, and returns the files.
+pub fn fill(sandbox: &Sandbox, corpus: &Corpus, lines: usize) -> Vec<PathBuf> {
+    let (mut files, mut total) = (Vec::new(), 0);
     for (copy, (name, source)) in (0..).flat_map(|copy| corpus.files.iter().map(move |file| (copy, file))) {
         let Ok(text) = std::fs::read_to_string(source) else { continue };
         total += text.lines().count();
@@ -16,6 +19,12 @@ pub fn run(corpus: &Corpus, lines: usize) {
         }
     }
     sandbox.commit(&sandbox.shop, "Add the sources");
+    files
+}
+
+pub fn run(corpus: &Corpus, lines: usize) {
+    let sandbox = Sandbox::new();
+    let files = fill(&sandbox, corpus, lines);
     let row = |path: &str, time, target: f64, baseline| {
         row(&format!("{path}, {}k lines", lines / 1000), time, (lines == 343_000).then_some(target), baseline)
     };

@@ -4,21 +4,33 @@
 
 mod code;
 mod corpus;
+mod features;
 mod measure;
 mod memory;
 mod start;
-#[allow(dead_code, reason = "the benchmark needs only part of the tests' support")]
+#[allow(unused, reason = "the benchmark needs only part of the tests' support")]
 #[path = "../../tests/suite/support/mod.rs"]
 mod support;
+mod team;
 
 fn main() {
     // SAFETY: no other thread has been started.
     unsafe { remem::meaning::keep_each_text_on_one_thread() };
     let mut sections: Vec<String> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
     if sections.is_empty() {
-        sections = ["start", "memory:1000", "memory:10000", "memory:100000", "backfill:100000", "code:343000"]
-            .map(str::to_owned)
-            .into();
+        sections = [
+            "start",
+            "memory:1000",
+            "memory:10000",
+            "memory:100000",
+            "backfill:100000",
+            "code:343000",
+            "features:1000",
+            "features:100000",
+            "team:100000",
+        ]
+        .map(str::to_owned)
+        .into();
     }
     let corpus = corpus::Corpus::load();
     println!("| Path | remem | Target | Baseline | Baseline / remem |\n|---|---|---|---|---|");
@@ -28,7 +40,11 @@ fn main() {
             ("memory", Some(records)) => memory::run(&corpus, records),
             ("backfill", Some(messages)) => memory::backfill(&corpus, messages),
             ("code", Some(lines)) => code::run(&corpus, lines),
-            _ => panic!("sections are start, memory:RECORDS, backfill:MESSAGES and code:LINES"),
+            ("features", Some(records)) => features::run(&corpus, records),
+            ("team", Some(records)) => team::run(&corpus, records),
+            _ => panic!(
+                "sections are start, memory:RECORDS, features:RECORDS, team:RECORDS, backfill:MESSAGES and code:LINES"
+            ),
         }
     }
 }

@@ -48,16 +48,19 @@ pub fn resident_megabytes(process: u32) -> f64 {
     Command::new("ps").args(["-o", "rss=", "-p", &process.to_string()]).run().out.trim().parse().unwrap_or(0.0) / 1024.0
 }
 
-/// Milliseconds, and the most memory seen meanwhile. That figure needs Linux.
+/// It needs Linux.
+pub fn peak_megabytes(process: u32) -> f64 {
+    let status = std::fs::read_to_string(format!("/proc/{process}/status")).unwrap_or_default();
+    status.split_once("VmHWM:").and_then(|(_, rest)| rest.split_whitespace().next()?.parse().ok()).unwrap_or(0.0)
+        / 1024.0
+}
+
+/// Milliseconds, and the most memory seen meanwhile.
 pub fn with_peak_memory(command: &mut Command) -> (f64, f64) {
     let (mut child, mut peak) = (command.stdout(Stdio::null()).spawn().unwrap(), 0f64);
-    let status = format!("/proc/{}/status", child.id());
-    let high_water = || {
-        std::fs::read_to_string(&status).ok()?.split_once("VmHWM:")?.1.split_whitespace().next()?.parse::<f64>().ok()
-    };
     let milliseconds = once(|| {
         while child.try_wait().unwrap().is_none() {
-            peak = peak.max(high_water().unwrap_or(0.0) / 1024.0);
+            peak = peak.max(peak_megabytes(child.id()));
             std::thread::sleep(std::time::Duration::from_millis(5));
         }
     });

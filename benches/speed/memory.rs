@@ -37,8 +37,7 @@ impl Fts5 {
 }
 
 /// A tenth of the records are memories, and the rest are messages.
-pub fn run(corpus: &Corpus, records: usize) {
-    let sandbox = Sandbox::new();
+pub fn fill(sandbox: &Sandbox, corpus: &Corpus, records: usize) {
     let line = |number: usize| match number % 10 {
         0 => {
             json!({ "text": corpus.record(number), "kind": (["decision", "fix", "lesson", "preference"][number / 10 % 4]) })
@@ -48,6 +47,11 @@ pub fn run(corpus: &Corpus, records: usize) {
         }
     };
     sandbox.import((0..records).map(line)).ok();
+}
+
+pub fn run(corpus: &Corpus, records: usize) {
+    let sandbox = Sandbox::new();
+    fill(&sandbox, corpus, records);
     let target =
         |by_size: [f64; 3]| [1000, 10_000, 100_000].iter().position(|&size| size == records).map(|at| by_size[at]);
     let row = |path: &str, time, by_size, baseline| {
@@ -113,9 +117,9 @@ pub fn run(corpus: &Corpus, records: usize) {
 fn give_vectors(sandbox: &Sandbox) {
     let home = Home::at(sandbox.data());
     let (store, embedder) =
-        (remem::ops::Remem::open(&home).unwrap().store, remem::meaning::Embedder::load(&home).unwrap().unwrap());
+        (remem::ops::Remem::open(&home).unwrap().store, remem::meaning::Embedder::get(&home).unwrap().unwrap());
     let waiting = remem::meaning::backlog::waiting(&store).unwrap();
-    remem::meaning::backlog::embed(&store, &embedder, &waiting[..500], 2).unwrap();
+    remem::meaning::backlog::embed(&store, embedder, &waiting[..500], 2).unwrap();
     let copy = "INSERT OR IGNORE INTO vectors (record, project, vector) SELECT key, project, (SELECT vector FROM vectors WHERE number = 1 + key % 499) FROM records";
     store.execute_batch(copy).unwrap();
 }

@@ -40,7 +40,7 @@ pub fn call(remem: &Remem, caller: &Caller, operation: &str, mut arguments: Map<
         "read" => json!(remem.read(caller, &request(arguments)?)?),
         "capture" => json!(remem.capture(caller, &request(arguments)?)?),
         "edit" => json!(remem.edit(caller, &request(arguments)?)?),
-        "govern" => json!(remem.govern(&request(arguments)?)?),
+        "govern" => json!(remem.govern(caller, &request(arguments)?)?),
         "review" => json!(remem.review(caller)?),
         "confirm" => json!(remem.confirm(caller, &request::<Confirm>(arguments)?.id)?),
         "timeline" => json!(remem.timeline(caller, &request(arguments)?)?),

@@ -29,7 +29,7 @@ pub fn token(home: &Home) -> Result<String> {
     {
         return Ok(token);
     }
-    let token = [id::random(), id::random(), id::random()].concat();
+    let token = id::secret();
     files::write_atomically(&home.app_token(), token.as_bytes())?;
     Ok(token)
 }

@@ -18,9 +18,6 @@ use axum::{
     response::{Html, IntoResponse},
     routing::{get, post},
 };
-use rmcp::transport::streamable_http_server::{
-    StreamableHttpServerConfig, StreamableHttpService, session::never::NeverSessionManager,
-};
 use serde_json::{Map, Value, json};
 
 pub use self::guard::token;
@@ -56,17 +53,7 @@ pub fn serve(listener: TcpListener, token: String, caller: Caller, ready: impl F
     let app = Arc::new(App { server: mcp::Server::start(), caller: Caller { host: "app".to_owned(), ..caller } });
     let _ =
         app.server.with_remem(|remem| remem.overview(&app.caller, &Browse { all_projects: true, ..Browse::default() }));
-    // The guard checks Host and Origin for every route, this one included.
-    let config = StreamableHttpServerConfig::default()
-        .with_legacy_session_mode(false)
-        .with_json_response(true)
-        .disable_allowed_hosts();
-    let viewed = app.clone();
-    let tools = StreamableHttpService::new(
-        move || Ok(view::WithView(viewed.clone())),
-        Arc::new(NeverSessionManager::default()),
-        config,
-    );
+    let tools = mcp::service(view::WithView(app.clone()));
     let routes = Router::new()
         .route("/api/{operation}", post(call))
         .route_service("/mcp", tools)

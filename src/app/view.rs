@@ -10,21 +10,16 @@ use rmcp::{
     },
     service::RequestContext,
 };
-use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::{App, page};
-use crate::mcp::answer;
+use crate::mcp::{answer, typed};
 
 const URI: &str = "ui://remem/dashboard.html";
 const MIME_TYPE: &str = "text/html;profile=mcp-app";
 
+#[derive(Clone)]
 pub struct WithView(pub(super) Arc<App>);
-
-/// rmcp has no types for MCP Apps, so these messages are written as the spec shows them.
-fn typed<T: DeserializeOwned>(message: Value) -> T {
-    serde_json::from_value(message).expect("a message of the protocol's shape")
-}
 
 impl ServerHandler for WithView {
     fn get_info(&self) -> ServerConfig {

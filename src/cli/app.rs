@@ -1,13 +1,11 @@
 //! `remem app`.
 
-use std::process;
-
 use anyhow::Result;
 
 use super::{Context, output};
 use crate::{
     app,
-    system::{files, process::detach},
+    system::{files, process::open_in_browser},
 };
 
 #[derive(clap::Args)]
@@ -49,10 +47,6 @@ fn open_browser(context: &Context, link: &str) -> Result<()> {
             .as_bytes(),
     )?;
     // Without a browser, the printed link is enough.
-    if let Ok(mut opener) =
-        detach(process::Command::new(if cfg!(target_os = "macos") { "open" } else { "xdg-open" }).arg(file))
-    {
-        std::thread::spawn(move || opener.wait());
-    }
+    let _ = open_in_browser(file);
     Ok(())
 }

@@ -8,7 +8,11 @@ use crate::{
     hosts::{git_hooks, hooks, plan},
     ops::{Remem, code::Locate},
     project::Workspace,
-    system::host::Host,
+    sync::{self, code::Publish},
+    system::{
+        error::{Refused, SignedOut},
+        host::Host,
+    },
     text::count,
 };
 
@@ -20,12 +24,8 @@ pub struct IndexOptions {
     /// Take the commit only, without uncommitted edits
     #[arg(long)]
     committed: bool,
-    /// Has no effect on the local index
-    #[arg(long)]
-    allow_removals: bool,
-    /// Has no effect on the local index
-    #[arg(long)]
-    no_wait: bool,
+    #[command(flatten)]
+    publish: Publish,
     /// Print nothing, and never exit 2, which would block a host
     #[arg(long)]
     from_hook: bool,
@@ -41,7 +41,7 @@ pub enum GitHooks {
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// Index this branch's code as it is in the working tree
+    /// Index this branch's code as it is in the working tree, and publish its commit if code is shared
     Index(IndexOptions),
     /// Find code by a sentence, a symbol or an error string
     #[group(skip)]
@@ -59,7 +59,11 @@ pub enum Command {
     Hooks(GitHooks),
     /// The indexing that a search or a hook leaves running
     #[command(hide = true)]
-    FinishIndex { branch: Option<String> },
+    FinishIndex {
+        branch: Option<String>,
+        #[arg(long)]
+        allow_removals: bool,
+    },
 }
 
 impl Command {
@@ -67,11 +71,10 @@ impl Command {
         let (Context { caller, out, .. }, remem) = (context, context.open()?);
         let workspace = || remem.place(caller)?.workspace.context("that project has no checkout on this machine");
         match self {
-            Self::Index(IndexOptions { from_hook: true, dry_run: false, committed, .. }) => {
-                remem.index(caller, committed, |_, _| ()).map(drop).map_err(|error| anyhow!("{error:#}"))
-            }
             Self::Index(IndexOptions { dry_run: true, committed, .. }) => out.show(&remem.survey(caller, committed)?),
-            Self::Index(options) => index(context, &remem, &workspace()?, options.committed),
+            Self::Index(options) if options.from_hook => index_from_hook(context, remem, &workspace()?, options)
+                .map_err(|error| if error.is::<Refused>() { anyhow!("{error:#}") } else { error }),
+            Self::Index(options) => index(context, remem, &workspace()?, &options),
             Self::Locate { words, request } => {
                 out.show(&remem.locate(caller, &Locate { query: words.join(" "), ..request })?)
             }
@@ -81,21 +84,42 @@ impl Command {
                 "Removed our line from {}.\n",
                 count(git_hooks::uninstall(&workspace()?.root)?, "git hook")
             )),
-            Self::FinishIndex { branch } => remem.finish_index(caller, branch.as_deref()),
+            Self::FinishIndex { branch, allow_removals } => {
+                remem.finish_index(caller, branch.as_deref(), allow_removals)
+            }
         }
     }
 }
 
-fn index(context: &Context, remem: &Remem, workspace: &Workspace, committed: bool) -> Result<()> {
+fn index(context: &Context, remem: &Remem, workspace: &Workspace, options: &IndexOptions) -> Result<()> {
     let is_first = !remem.has_index(workspace) && workspace.git.is_some();
-    context.out.show(&output::with_progress("Indexing {wide_bar} {pos}/{len}", |progress| {
-        remem.index(&context.caller, committed, progress)
-    })?)?;
+    remem.check_sign_in(&context.caller).inspect_err(|_| remem.index_in_background(workspace, None))?;
+    let mut indexed = output::with_progress("Indexing {wide_bar} {pos}/{len}", |progress| {
+        remem.index(&context.caller, options.committed, progress)
+    })?;
+    let published =
+        remem.publish(&context.caller, options.publish).map(|publication| indexed.publication = publication);
+    context.out.show(&indexed)?;
+    published?;
     if is_first && !context.out.json && output::agrees("Add git hooks that keep the index fresh?")? {
         install_hooks(context, workspace)
     } else {
         Ok(())
     }
+}
+
+fn index_from_hook(context: &Context, remem: &Remem, workspace: &Workspace, options: IndexOptions) -> Result<()> {
+    let outcome = remem
+        .check_sign_in(&context.caller)
+        .inspect_err(|_| remem.index_in_background(workspace, None))
+        .and_then(|()| {
+            remem.index(&context.caller, options.committed, |_, _| ())?;
+            remem.publish_briefly(&context.caller, options.publish.allow_removals)
+        });
+    if outcome.as_ref().is_err_and(|error| error.is::<SignedOut>()) {
+        sync::offer_sign_in(&context.home)?;
+    }
+    outcome
 }
 
 fn install_hooks(context: &Context, workspace: &Workspace) -> Result<()> {

@@ -33,7 +33,7 @@ pub enum Command {
 
 impl Command {
     pub fn run(self, context: &Context) -> Result<()> {
-        let (Context { caller, out, home }, remem) = (context, context.open()?);
+        let (Context { caller, out, home, .. }, remem) = (context, context.open()?);
         match self {
             Self::Import(request) => {
                 let report = remem.import(caller, &request)?;
@@ -66,7 +66,7 @@ impl Command {
                     let _ = io::copy(&mut io::stdin(), &mut io::sink());
                     std::process::exit(0)
                 });
-                remem.embed_gently()
+                remem.embed_gently().map(drop)
             }
             Self::FetchModels => remem.fetch_due_models(),
             Self::Backup { file } => {

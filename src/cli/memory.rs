@@ -23,7 +23,11 @@ use crate::{
     },
     refuse,
     store::record::Record,
-    system::{files, process::detach, variable},
+    system::{
+        files,
+        process::{leave_running, own_job},
+        variable,
+    },
 };
 
 #[derive(clap::Subcommand)]
@@ -83,7 +87,7 @@ impl Command {
     pub fn run(self, context: &Context) -> Result<()> {
         let (Context { caller, out, .. }, remem) = (context, context.open()?);
         let govern = |action, records: &Read, confirm| {
-            out.show(&remem.govern(&Govern { action, ids: records.ids.clone(), confirm })?)
+            out.show(&remem.govern(caller, &Govern { action, ids: records.ids.clone(), confirm })?)
         };
         match self {
             Self::Save(request) => {
@@ -93,7 +97,7 @@ impl Command {
                 request.query = words.join(" ");
                 let results = remem.search(caller, &request)?;
                 if request.thorough && results.fallback.is_some() && Model::Reranker.is_due(remem.home()) {
-                    detach(process::Command::new(std::env::current_exe()?).arg("fetch-models"))?;
+                    leave_running(&mut own_job("fetch-models")?)?;
                 }
                 out.show_as(&results, if explain { format!("{results:#}") } else { results.to_string() })
             }
@@ -101,7 +105,7 @@ impl Command {
             Self::Edit { mut request, new_text } => {
                 request.text = new_text.or(request.text).map(typed_or_piped).transpose()?;
                 if let Edit { text: None, kind: None, title: None, topic: None, files: None, .. } = request {
-                    request.text = Some(text_from_editor(&remem, &request.id)?);
+                    request.text = Some(text_from_editor(remem, &request.id)?);
                 }
                 out.show(&remem.edit(caller, &request)?)
             }

@@ -8,8 +8,10 @@ mod memory;
 mod output;
 mod project;
 mod review;
+mod sharing;
+mod team;
 
-use std::process::ExitCode;
+use std::{cell::OnceCell, process::ExitCode};
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
@@ -18,7 +20,7 @@ use self::output::Output;
 use crate::{
     hooks, mcp,
     ops::{Caller, Remem},
-    store,
+    store, sync,
     system::{error::report, home::Home},
 };
 
@@ -51,6 +53,12 @@ enum Command {
     Hosts(hosts::Command),
     #[command(flatten)]
     Code(code::Command),
+    #[command(flatten)]
+    Sharing(sharing::Command),
+    /// Run a team server
+    Serve(team::Serve),
+    /// Administer a team server, on a machine that can reach its data
+    Team(team::Command),
     /// What the hosts' hooks call; it always exits 0
     On {
         event: crate::hosts::hooks::Event,
@@ -74,11 +82,23 @@ struct Context {
     home: Home,
     caller: Caller,
     out: Output,
+    remem: OnceCell<Remem>,
 }
 
 impl Context {
-    fn open(&self) -> Result<Remem> {
-        Remem::open(&self.home)
+    fn open(&self) -> Result<&Remem> {
+        if let Some(remem) = self.remem.get() {
+            return Ok(remem);
+        }
+        let opened = Remem::open(&self.home)?;
+        Ok(self.remem.get_or_init(|| opened))
+    }
+}
+
+/// Whatever a command changed in a shared project is sent once it is done.
+impl Drop for Context {
+    fn drop(&mut self) {
+        self.remem.get().iter().for_each(|remem| sync::nudge(&remem.store));
     }
 }
 
@@ -107,8 +127,13 @@ pub fn main() -> ExitCode {
 
 fn run(cli: Cli) -> Result<()> {
     let context = || {
-        let caller = Caller { directory: std::env::current_dir().ok(), project: cli.project, host: "cli".to_owned() };
-        anyhow::Ok(Context { home: Home::locate()?, caller, out: Output { json: cli.json } })
+        let caller = Caller {
+            directory: std::env::current_dir().ok(),
+            project: cli.project,
+            host: "cli".to_owned(),
+            member: None,
+        };
+        anyhow::Ok(Context { home: Home::locate()?, caller, out: Output { json: cli.json }, remem: OnceCell::new() })
     };
     match cli.command {
         Command::Memory(command) => command.run(&context()?),
@@ -118,8 +143,11 @@ fn run(cli: Cli) -> Result<()> {
         Command::App(command) => command.run(&context()?),
         Command::Code(command) => command.run(&context()?),
         Command::Hosts(command) => command.run(&context()?),
+        Command::Sharing(command) => command.run(&context()?),
+        Command::Serve(command) => command.run(&context()?),
+        Command::Team(command) => command.run(&context()?),
         Command::On { .. } => crate::refuse!("`on` must be the first argument"),
-        Command::CatchUp => hooks::catch_up(&context()?.open()?),
+        Command::CatchUp => hooks::catch_up(context()?.open()?),
         Command::Mcp => mcp::serve(),
         Command::Completions { shell } => {
             let mut script = Vec::new();

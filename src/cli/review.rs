@@ -39,10 +39,10 @@ impl Command {
             {
                 Some('c') => confirm(&id)?,
                 Some('e') => out.show(
-                    &remem.edit(caller, &Edit { text: Some(text_from_editor(&remem, &id)?), id, ..Edit::default() })?,
+                    &remem.edit(caller, &Edit { text: Some(text_from_editor(remem, &id)?), id, ..Edit::default() })?,
                 )?,
                 Some('r') => {
-                    out.show(&remem.govern(&Govern { action: Action::Retire, ids: vec![id], confirm: true })?)?
+                    out.show(&remem.govern(caller, &Govern { action: Action::Retire, ids: vec![id], confirm: true })?)?
                 }
                 Some('s') => {}
                 _ => break,

@@ -1,19 +1,16 @@
 //! From ranked files to hits: the lines that match, and the definition around them.
 
-use std::fs;
-
 use anyhow::Result;
 use serde::Serialize;
 
 use super::{
-    CodeIndex, Target, View,
+    CodeIndex, Tree, View,
     chunks::{Outline, defining},
-    listing::regular_file,
     rank::{Question, RankedFile},
-    skip,
+    view::git_id,
 };
 use crate::{
-    project::git::{Blob, Blobs},
+    project::git::Blob,
     store::Sql,
     text::{clip, redact::redact},
 };
@@ -35,10 +32,10 @@ pub struct Excerpt {
     pub score: f32,
 }
 
-impl CodeIndex<'_> {
+impl CodeIndex {
     pub fn locate(
         &self,
-        target: &Target,
+        tree: &dyn Tree,
         view: &View,
         query: &str,
         is_wanted: impl Fn(&str) -> bool,
@@ -48,7 +45,7 @@ impl CodeIndex<'_> {
         let (question, files) = self.rank(view, query, is_wanted)?;
         // With few files to choose from, each may give more.
         let per_file = (limit / files.len().max(1)).max(2);
-        let (mut found, mut blobs) = (Vec::new(), None);
+        let (mut found, mut reader) = (Vec::new(), tree.reader());
         for file in files.iter().take(limit + SPARE) {
             let Some((id, outline)) =
                 self.db.first("SELECT id, outline FROM blobs WHERE key = ?", [file.blob], |row| {
@@ -57,18 +54,8 @@ impl CodeIndex<'_> {
             else {
                 continue;
             };
-            let on_disk = regular_file(&self.workspace.root, file.path)
-                .filter(|_| target.is_working_tree)
-                .and_then(|path| fs::read(path).ok());
-            let mut from_git = || {
-                let open = blobs.take().map_or_else(|| Blobs::open(&self.workspace.root), Ok).ok()?;
-                if let Blob::Found(bytes) = blobs.insert(open).read(id.split('.').next()?, skip::MAX_FILE_BYTES).ok()? {
-                    Some(bytes)
-                } else {
-                    None
-                }
-            };
-            if let Some(content) = on_disk.or_else(&mut from_git) {
+            let committed = || if let Ok(Blob::Found(bytes)) = reader(git_id(&id)) { Some(bytes) } else { None };
+            if let Some(content) = tree.on_disk(file.path).or_else(committed) {
                 found.push(excerpts(
                     &question,
                     file,

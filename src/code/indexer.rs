@@ -2,8 +2,6 @@
 
 use std::{
     collections::BTreeMap,
-    fs,
-    path::Path,
     sync::{Mutex, mpsc},
     thread,
     time::{Duration, Instant},
@@ -12,16 +10,12 @@ use std::{
 use anyhow::Result;
 use serde::Serialize;
 
-use super::{
-    CodeIndex, Target, View, chunks, definitions,
-    listing::{Content, Files, regular_file},
-    skip,
-};
+use super::{CodeIndex, Content, Files, Reader, Tree, View, chunks, definitions, skip};
 use crate::{
-    project::git::{self, Blob, Blobs},
+    project::git::{self, Blob},
     store::{Sql, Writer, index::Doc},
     system::{files::Lock, process::cores},
-    text::terms::Terms,
+    text::{count, terms::Terms},
 };
 
 /// How many chunks one transaction takes. It bounds memory, and what a kill can lose.
@@ -41,10 +35,35 @@ pub struct Refreshed {
     pub pruned: usize,
 }
 
+impl Refreshed {
+    pub fn shortfall(&self) -> String {
+        format!(
+            "the index lacks {} of {}, so this answer may miss things",
+            count(self.missing, "file"),
+            self.missing + self.files
+        )
+    }
+}
+
 #[derive(Default, Serialize)]
 pub struct Survey {
     pub taken: Vec<String>,
     pub skipped: BTreeMap<String, &'static str>,
+}
+
+impl Survey {
+    /// What a refresh would take and leave out.
+    pub fn of(tree: &dyn Tree) -> Result<Self> {
+        let (mut survey, mut reader) = (Self::default(), tree.reader());
+        for (path, content) in tree.files()? {
+            let name = String::from_utf8_lossy(&path).into_owned();
+            match read(tree, &mut reader, &path, &content)?.and_then(Result::err) {
+                Some(reason) => drop(survey.skipped.insert(name, reason)),
+                None => survey.taken.push(name),
+            }
+        }
+        Ok(survey)
+    }
 }
 
 /// A file whose content the index lacks, under the id that it will have there.
@@ -56,50 +75,35 @@ struct Job<'a> {
 
 type Analysis = Result<(String, Vec<Terms>), &'static str>;
 
-impl CodeIndex<'_> {
+impl CodeIndex {
     /// With a `deadline`, it stops there and reports what is missing. `progress` hears how many of how many files are read.
     pub fn refresh(
         &self,
-        target: &Target,
+        tree: &dyn Tree,
         deadline: Option<Instant>,
         progress: impl Fn(u64, u64),
     ) -> Result<Refreshed> {
-        let listing = self.list(target)?;
-        let (fingerprint, uncommitted) = (listing.fingerprint(), listing.has_edits() && self.workspace.git.is_some());
-        let mut refreshed = Refreshed { uncommitted, unchanged: true, ..Refreshed::default() };
+        let mut refreshed = Refreshed { uncommitted: tree.is_uncommitted(), unchanged: true, ..Refreshed::default() };
         // A search that finds its view current takes no lock, and leaves pruning to the next change.
-        let current = || self.view(target, fingerprint);
+        let current = || self.view(tree);
         let quick = deadline.and_then(|_| current().transpose()).transpose()?;
         let lock = if quick.is_none() { self.lock(deadline)? } else { None };
         if let Some(view) = quick.map_or_else(current, |view| Ok(Some(view)))? {
             refreshed.view = view;
         } else {
-            let files = listing.files(&self.workspace.root)?;
+            let files = tree.files()?;
             let (mut view, mut jobs) = self.resolve(&files)?;
             if lock.is_some() && !jobs.is_empty() {
-                refreshed.read = self.add(jobs, deadline, progress)?;
+                refreshed.read = self.add(tree, jobs, deadline, progress)?;
                 (view, jobs) = self.resolve(&files)?;
             }
             if lock.is_some() {
-                self.save_view(target, jobs.is_empty().then_some(fingerprint), &view)?;
+                self.save_view(tree, &view, jobs.is_empty())?;
             }
             (refreshed.view, refreshed.missing, refreshed.unchanged) = (view, jobs.len(), false);
         }
-        refreshed.pruned = lock.map_or(Ok(0), |_held| self.prune(target, refreshed.read > 0))?;
+        refreshed.pruned = lock.map_or(Ok(0), |_held| self.prune(tree, refreshed.read > 0))?;
         Ok(Refreshed { files: refreshed.view.files.len(), ..refreshed })
-    }
-
-    /// What a refresh would take and leave out.
-    pub fn survey(&self, target: &Target) -> Result<Survey> {
-        let (mut survey, mut blobs) = (Survey::default(), None);
-        for (path, content) in self.list(target)?.files(&self.workspace.root)? {
-            let name = String::from_utf8_lossy(&path).into_owned();
-            match read(&self.workspace.root, &path, &content, &mut blobs)?.and_then(Result::err) {
-                Some(reason) => drop(survey.skipped.insert(name, reason)),
-                None => survey.taken.push(name),
-            }
-        }
-        Ok(survey)
     }
 
     /// `None` if another indexer still has it at the deadline.
@@ -133,18 +137,24 @@ impl CodeIndex<'_> {
     }
 
     /// Workers read and parse; this thread writes. Returns how many files were read.
-    fn add(&self, mut jobs: Vec<Job>, deadline: Option<Instant>, progress: impl Fn(u64, u64)) -> Result<usize> {
+    fn add(
+        &self,
+        tree: &dyn Tree,
+        mut jobs: Vec<Job>,
+        deadline: Option<Instant>,
+        progress: impl Fn(u64, u64),
+    ) -> Result<usize> {
         jobs.sort_by(|a, b| a.id.cmp(&b.id));
         jobs.dedup_by(|a, b| a.id == b.id);
-        let (root, total, queue) = (&self.workspace.root, jobs.len(), Mutex::new(jobs.into_iter()));
+        let (total, queue) = (jobs.len(), Mutex::new(jobs.into_iter()));
         let (sender, results) = mpsc::sync_channel::<Result<(String, Analysis)>>(256);
         let next = || queue.lock().ok()?.next().filter(|_| deadline.is_none_or(|deadline| Instant::now() < deadline));
         thread::scope(|scope| {
             for sender in std::iter::repeat_n(sender, cores().min(total)) {
                 scope.spawn(move || {
-                    let mut blobs = None;
+                    let mut reader = tree.reader();
                     std::iter::from_fn(next)
-                        .filter_map(|job| analyse(root, job, &mut blobs).transpose())
+                        .filter_map(|job| analyse(tree, &mut reader, job).transpose())
                         .try_for_each(|result| sender.send(result))
                 });
             }
@@ -172,8 +182,8 @@ impl CodeIndex<'_> {
     }
 }
 
-fn analyse(root: &Path, job: Job, blobs: &mut Option<Blobs>) -> Result<Option<(String, Analysis)>> {
-    let analysis = match read(root, job.path, job.content, blobs)? {
+fn analyse(tree: &dyn Tree, reader: &mut Reader, job: Job) -> Result<Option<(String, Analysis)>> {
+    let analysis = match read(tree, reader, job.path, job.content)? {
         None => return Ok(None),
         Some(Err(reason)) => Err(reason),
         Some(Ok(content)) => {
@@ -186,22 +196,16 @@ fn analyse(root: &Path, job: Job, blobs: &mut Option<Blobs>) -> Result<Option<(S
 
 /// A file's bytes or the reason to skip it. `None` if it changed since it was listed.
 fn read(
-    root: &Path,
+    tree: &dyn Tree,
+    reader: &mut Reader,
     path: &[u8],
     content: &Content,
-    blobs: &mut Option<Blobs>,
 ) -> Result<Option<Result<Vec<u8>, &'static str>>> {
     let bytes = match content {
         Content::Deleted => None,
         Content::Skipped(reason) => return Ok(Some(Err(reason))),
-        Content::Edited(id) => {
-            regular_file(root, path).and_then(|file| fs::read(file).ok()).filter(|bytes| git::blob_id(bytes) == *id)
-        }
-        Content::Committed(id) => match blobs
-            .take()
-            .map_or_else(|| Blobs::open(root), Ok)
-            .and_then(|open| blobs.insert(open).read(id, skip::MAX_FILE_BYTES))?
-        {
+        Content::Edited(id) => tree.on_disk(path).filter(|bytes| git::blob_id(bytes) == *id),
+        Content::Committed(id) => match reader(id)? {
             Blob::Found(bytes) => Some(bytes),
             Blob::TooLarge => return Ok(Some(Err(skip::TOO_LARGE))),
             Blob::Missing => return Ok(Some(Err("not fetched"))),

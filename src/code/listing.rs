@@ -13,7 +13,7 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 
-use super::{CodeIndex, skip};
+use super::{CodeIndex, Content, Files, Reader, Tree, skip};
 use crate::{
     project::{Head, Workspace, git},
     refuse,
@@ -62,7 +62,7 @@ impl Target {
 }
 
 /// Each branch with its commit.
-pub fn branches(workspace: &Workspace) -> Option<BTreeMap<String, String>> {
+fn branches(workspace: &Workspace) -> Option<BTreeMap<String, String>> {
     let listed = git::ask(
         &workspace.root,
         &["for-each-ref", "--format=%(refname:lstrip=2) %(objectname)", "refs/heads", "refs/remotes"],
@@ -77,37 +77,52 @@ pub fn branches(workspace: &Workspace) -> Option<BTreeMap<String, String>> {
     )
 }
 
-#[derive(Clone, Debug, Hash)]
-pub enum Content {
-    /// In git's objects, under this id.
-    Committed(String),
-    /// In the working tree, with this id when it was listed.
-    Edited(String),
-    Skipped(&'static str),
-    Deleted,
-}
-
-pub type Files = BTreeMap<Vec<u8>, Content>;
-
 /// A commit and the edits on top of it. It is all that must be looked at to know that nothing has changed.
-pub struct Listing {
-    commit: Option<String>,
+pub struct Listing<'a> {
+    workspace: &'a Workspace,
+    target: &'a Target,
     edits: Files,
 }
 
-impl Listing {
-    pub fn fingerprint(&self) -> i64 {
+impl Tree for Listing<'_> {
+    fn name(&self) -> (&str, &[u8]) {
+        (
+            self.target.head.branch.as_deref().unwrap_or(""),
+            if self.target.is_working_tree { self.workspace.root.as_os_str().as_bytes() } else { b"" },
+        )
+    }
+
+    fn fingerprint(&self) -> i64 {
         let mut hasher = xxhash_rust::xxh3::Xxh3::new();
-        (&self.commit, &self.edits).hash(&mut hasher);
+        (&self.target.head.commit, &self.edits).hash(&mut hasher);
         hasher.finish().cast_signed()
     }
 
-    pub fn has_edits(&self) -> bool {
-        self.edits.values().any(|content| !matches!(content, Content::Skipped(_)))
+    fn is_uncommitted(&self) -> bool {
+        self.workspace.git.is_some() && self.edits.values().any(|content| !matches!(content, Content::Skipped(_)))
     }
 
-    pub fn files(&self, root: &Path) -> Result<Files> {
+    fn reader(&self) -> Reader<'_> {
+        let mut blobs = None;
+        Box::new(move |id| {
+            let open = blobs.take().map_or_else(|| git::Blobs::open(&self.workspace.root), Ok)?;
+            Ok(blobs.insert(open).read(id, skip::MAX_FILE_BYTES)?)
+        })
+    }
+
+    fn on_disk(&self, path: &[u8]) -> Option<Vec<u8>> {
+        fs::read(regular_file(&self.workspace.root, path).filter(|_| self.target.is_working_tree)?).ok()
+    }
+
+    fn branches(&self) -> Option<Vec<String>> {
+        Some(branches(self.workspace)?.into_keys().collect())
+    }
+
+    fn files(&self) -> Result<Files> {
+        let root = &self.workspace.root;
         let tree = self
+            .target
+            .head
             .commit
             .as_ref()
             .map(|commit| git_output(git::command(root).args(["ls-tree", "-r", "-z", "--full-tree", commit])))
@@ -130,14 +145,14 @@ impl Listing {
     }
 }
 
-impl CodeIndex<'_> {
-    pub(super) fn list(&self, target: &Target) -> Result<Listing> {
-        let root = &self.workspace.root;
-        let paths: Vec<Vec<u8>> = match (target.is_working_tree, &self.workspace.git) {
+impl CodeIndex {
+    pub fn list<'a>(&self, workspace: &'a Workspace, target: &'a Target) -> Result<Listing<'a>> {
+        let root = &workspace.root;
+        let paths: Vec<Vec<u8>> = match (target.is_working_tree, &workspace.git) {
             (false, _) => Vec::new(),
             (true, Some(dirs)) => {
                 let mut status = git::command(root);
-                if let Some(index) = self.own_git_index(&dirs.own) {
+                if let Some(index) = self.own_git_index(root, &dirs.own) {
                     status
                         .env("GIT_INDEX_FILE", index)
                         .env("GIT_OPTIONAL_LOCKS", "1")
@@ -177,7 +192,7 @@ impl CodeIndex<'_> {
         let mut hashed = Vec::new();
         let edits = paths
             .into_iter()
-            .map(|path| Ok((self.content_of(&path, &mut hashed)?, path)))
+            .map(|path| Ok((self.content_of(root, &path, &mut hashed)?, path)))
             .map(|found| found.map(|(content, path)| (path, content)))
             .collect::<Result<_>>()?;
         if !hashed.is_empty() {
@@ -188,12 +203,12 @@ impl CodeIndex<'_> {
                     .try_for_each(|row| writer.run("INSERT OR REPLACE INTO hashes VALUES (?, ?, ?)", row).map(drop))
             });
         }
-        Ok(Listing { commit: target.head.commit.clone(), edits })
+        Ok(Listing { workspace, target, edits })
     }
 
     /// A copy of git's index that `git status` may refresh. After a checkout git rereads every file until its index is
     /// refreshed, and doing that to the user's own would take a lock that can fail their next command.
-    fn own_git_index(&self, git_dir: &Path) -> Option<PathBuf> {
+    fn own_git_index(&self, root: &Path, git_dir: &Path) -> Option<PathBuf> {
         let (source, hash) =
             (git_dir.join("index"), |bytes: &[u8]| format!("{:016x}", xxhash_rust::xxh3::xxh3_64(bytes)));
         let folder = self.path.parent()?.join("git").join(hash(git_dir.as_os_str().as_bytes()));
@@ -212,15 +227,15 @@ impl CodeIndex<'_> {
             std::io::copy(&mut original, &mut staged).ok()?;
             // Git tells which entries it can trust by this time.
             staged.as_file().set_modified(original.metadata().ok()?.modified().ok()?).ok()?;
-            self.watch_all(staged.path());
+            Self::watch_all(root, staged.path());
             staged.persist(&copy).ok()?;
         }
         Some(copy)
     }
 
     /// Takes the marks off files that the user has told git not to watch, or their edits would be missed.
-    fn watch_all(&self, index: &Path) {
-        let (root, own) = (&self.workspace.root, ["-c", "core.splitIndex=false"]);
+    fn watch_all(root: &Path, index: &Path) {
+        let own = ["-c", "core.splitIndex=false"];
         let git = |arguments: &[&str], paths: &[&OsStr]| {
             git_output(git::command(root).env("GIT_INDEX_FILE", index).args(own).args(arguments).args(paths))
         };
@@ -238,9 +253,9 @@ impl CodeIndex<'_> {
         }
     }
 
-    fn content_of(&self, path: &[u8], hashed: &mut Vec<(Vec<u8>, String, String)>) -> Result<Content> {
-        let Some(file) = regular_file(&self.workspace.root, path) else {
-            return Ok(if self.workspace.root.join(OsStr::from_bytes(path)).exists() {
+    fn content_of(&self, root: &Path, path: &[u8], hashed: &mut Vec<(Vec<u8>, String, String)>) -> Result<Content> {
+        let Some(file) = regular_file(root, path) else {
+            return Ok(if root.join(OsStr::from_bytes(path)).exists() {
                 Content::Skipped("a link or a nested repository")
             } else {
                 Content::Deleted
@@ -263,7 +278,7 @@ impl CodeIndex<'_> {
 }
 
 /// The file at `path`, unless it or a folder on the way is a link.
-pub fn regular_file(root: &Path, path: &[u8]) -> Option<PathBuf> {
+fn regular_file(root: &Path, path: &[u8]) -> Option<PathBuf> {
     let file = root.join(OsStr::from_bytes(path));
     (file.canonicalize().ok()? == file && file.is_file()).then_some(file)
 }

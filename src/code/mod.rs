@@ -10,9 +10,15 @@ mod indexer;
 mod listing;
 mod rank;
 mod skip;
+mod tree;
 mod view;
 
-use std::{fs, os::unix::ffi::OsStrExt, path::PathBuf, time::Duration};
+use std::{
+    fs,
+    os::unix::ffi::OsStrExt,
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
 use anyhow::{Result, anyhow};
 use rusqlite::{Connection, ErrorCode};
@@ -22,10 +28,11 @@ pub use self::{
     excerpt::Excerpt,
     indexer::{Refreshed, Survey},
     listing::Target,
+    skip::MAX_FILE_BYTES,
+    tree::{Content, Files, Reader, Tree},
     view::View,
 };
 use crate::{
-    project::Workspace,
     store::{self, Sql, Writer},
     system::home::Home,
 };
@@ -40,27 +47,22 @@ const SCHEMA: &str = "
     CREATE TABLE hashes (path BLOB PRIMARY KEY, stamp TEXT NOT NULL, blob TEXT NOT NULL) WITHOUT ROWID;
     PRAGMA user_version = 1";
 
-pub struct CodeIndex<'a> {
+pub struct CodeIndex {
     db: Connection,
     path: PathBuf,
-    workspace: &'a Workspace,
 }
 
-impl<'a> CodeIndex<'a> {
-    pub fn path(home: &Home, workspace: &Workspace) -> PathBuf {
-        home.code().join(format!("{:016x}-{FORMAT}.db", xxh3_64(workspace.checkout().as_os_str().as_bytes())))
+impl CodeIndex {
+    /// `repository` is whatever tells it from all others, such as its checkout's path.
+    pub fn path(home: &Home, repository: &Path) -> PathBuf {
+        home.code().join(format!("{:016x}-{FORMAT}.db", xxh3_64(repository.as_os_str().as_bytes())))
     }
 
-    /// Runs `work` on the workspace's index, and once more on a new one if that turns out to be damaged.
-    pub fn with<T>(home: &Home, workspace: &'a Workspace, work: impl Fn(&Self) -> Result<T>) -> Result<T> {
-        let path = Self::path(home, workspace);
-        let attempt = || work(&Self::open(path.clone(), workspace)?);
-        let is_damaged = |error: &anyhow::Error| {
-            matches!(
-                store::error_code(error),
-                Some(ErrorCode::NotADatabase | ErrorCode::DatabaseCorrupt | ErrorCode::Unknown)
-            )
-        };
+    /// Runs `work` on the index at `path`, and once more on a new one if that turns out to be damaged.
+    pub fn with<T>(path: &Path, work: impl Fn(&Self) -> Result<T>) -> Result<T> {
+        let attempt = || work(&Self::open(path)?);
+        let is_damaged =
+            |error: &anyhow::Error| store::is_damage(error) || store::error_code(error) == Some(ErrorCode::Unknown);
         let outcome = attempt().or_else(|error| {
             if !is_damaged(&error) {
                 return Err(error);
@@ -81,17 +83,17 @@ impl<'a> CodeIndex<'a> {
     }
 
     /// An index that leaves no file, for previews.
-    pub fn scratch(workspace: &'a Workspace) -> Result<Self> {
-        Self::prepare(Connection::open_in_memory()?, PathBuf::new(), workspace)
+    pub fn scratch() -> Result<Self> {
+        Self::prepare(Connection::open_in_memory()?, PathBuf::new())
     }
 
-    fn open(path: PathBuf, workspace: &'a Workspace) -> Result<Self> {
-        let db = store::connect(&path, PATIENCE)?;
+    fn open(path: &Path) -> Result<Self> {
+        let db = store::connect(path, PATIENCE)?;
         db.pragma_update(None, "synchronous", "NORMAL")?;
-        Self::prepare(db, path, workspace)
+        Self::prepare(db, path.to_owned())
     }
 
-    fn prepare(db: Connection, path: PathBuf, workspace: &'a Workspace) -> Result<Self> {
+    fn prepare(db: Connection, path: PathBuf) -> Result<Self> {
         let is_new = |db: &Connection| anyhow::Ok(db.count("PRAGMA user_version", [])? == 0);
         if is_new(&db)? {
             store::enable_log(&db, PATIENCE)?;
@@ -103,6 +105,6 @@ impl<'a> CodeIndex<'a> {
                 }
             })?;
         }
-        Ok(Self { db, path, workspace })
+        Ok(Self { db, path })
     }
 }

@@ -133,7 +133,7 @@ impl<'a> Question<'a> {
     }
 }
 
-impl CodeIndex<'_> {
+impl CodeIndex {
     /// Files in order, among those whose path `is_wanted`.
     pub(super) fn rank<'a>(
         &self,

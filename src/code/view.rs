@@ -1,11 +1,11 @@
 //! A branch or working tree as a map from paths to indexed blobs, and dropping what no view needs.
 
-use std::{ffi::OsStr, os::unix::ffi::OsStrExt, path::Path};
+use std::{collections::BTreeMap, ffi::OsStr, os::unix::ffi::OsStrExt, path::Path};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use rustc_hash::FxHashSet;
 
-use super::{CodeIndex, Target, listing};
+use super::{CodeIndex, Tree};
 use crate::store::{Sql, Writer, index};
 
 #[derive(Default)]
@@ -28,37 +28,46 @@ impl View {
     }
 }
 
-impl CodeIndex<'_> {
-    fn name_of<'t>(&'t self, target: &'t Target) -> (&'t str, &'t [u8]) {
-        (
-            target.head.branch.as_deref().unwrap_or(""),
-            if target.is_working_tree { self.workspace.root.as_os_str().as_bytes() } else { b"" },
-        )
+/// A blob's id in the index may end in its file's extension.
+pub(super) fn git_id(id: &str) -> &str {
+    id.split_once('.').map_or(id, |(id, _)| id)
+}
+
+impl CodeIndex {
+    /// Each file's path and git blob id.
+    pub fn blobs_of(&self, view: &View) -> Result<BTreeMap<String, String>> {
+        let _snapshot = self.db.unchecked_transaction()?;
+        let file = |(key, path): &(i64, Vec<u8>)| {
+            let id: String =
+                self.db.value("SELECT id FROM blobs WHERE key = ?", [key])?.context("the index changed; try again")?;
+            Ok((String::from_utf8_lossy(path).into_owned(), git_id(&id).to_owned()))
+        };
+        view.files.iter().map(file).collect()
     }
 
     /// The stored view, if it is complete and of exactly this state.
-    pub(super) fn view(&self, target: &Target, fingerprint: i64) -> Result<Option<View>> {
-        let (branch, tree) = self.name_of(target);
+    pub(super) fn view(&self, of: &dyn Tree) -> Result<Option<View>> {
+        let ((branch, tree), fingerprint) = (of.name(), of.fingerprint());
         let sql = "SELECT files FROM views WHERE branch = ? AND tree = ? AND fingerprint = ?";
         self.db.first(sql, (branch, tree, fingerprint), |row| Ok(View::unpack(row.get_ref(0)?.as_blob()?)))
     }
 
-    /// An incomplete view has no `fingerprint`. It only keeps its blobs from being dropped.
-    pub(super) fn save_view(&self, target: &Target, fingerprint: Option<i64>, view: &View) -> Result<()> {
-        let (branch, tree) = self.name_of(target);
+    /// An incomplete view has no fingerprint. It only keeps its blobs from being dropped.
+    pub(super) fn save_view(&self, of: &dyn Tree, view: &View, is_complete: bool) -> Result<()> {
+        let ((branch, tree), fingerprint) = (of.name(), is_complete.then(|| of.fingerprint()));
         self.db
             .run("INSERT OR REPLACE INTO views VALUES (?, ?, ?, ?)", (branch, tree, fingerprint, view.pack()))
             .map(drop)
     }
 
     /// Drops the views of deleted branches and worktrees, and returns how many. The caller holds the indexing lock.
-    pub(super) fn prune(&self, target: &Target, has_added: bool) -> Result<usize> {
+    pub(super) fn prune(&self, current: &dyn Tree, has_added: bool) -> Result<usize> {
         let mut views: Vec<(String, Vec<u8>)> =
             self.db.all("SELECT branch, tree FROM views", [], |row| row.try_into())?;
-        views.retain(|(branch, tree)| (branch.as_str(), &tree[..]) != self.name_of(target));
-        let branches = (!views.is_empty()).then(|| listing::branches(self.workspace)).flatten();
+        views.retain(|(branch, tree)| (branch.as_str(), &tree[..]) != current.name());
+        let branches = (!views.is_empty()).then(|| current.branches()).flatten();
         let is_deleted = |branch: &String| {
-            !branch.is_empty() && branches.as_ref().is_some_and(|branches| !branches.contains_key(branch))
+            !branch.is_empty() && branches.as_ref().is_some_and(|branches| !branches.contains(branch))
         };
         views.retain(|(branch, tree)| {
             is_deleted(branch) || !(tree.is_empty() || Path::new(OsStr::from_bytes(tree)).exists())

@@ -1,9 +1,6 @@
 //! Stop, and catching up on what an earlier hook had to skip.
 
-use std::{
-    process::Command,
-    time::{Duration, Instant},
-};
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use serde_json::{Value, json};
@@ -20,7 +17,10 @@ use crate::{
     },
     sessions::discover,
     store,
-    system::{files::Lock, process::detach},
+    system::{
+        files::Lock,
+        process::{leave_running, own_job},
+    },
     text::time::Time,
 };
 
@@ -72,7 +72,7 @@ impl Hook {
         let deadline = Instant::now() + INLINE;
         let messages = read_pending(remem, deadline)?;
         if Instant::now() >= deadline {
-            detach(Command::new(std::env::current_exe()?).arg("catch-up"))?;
+            leave_running(&mut own_job("catch-up")?)?;
         }
         Ok(messages)
     }

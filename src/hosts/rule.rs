@@ -4,7 +4,7 @@ use anyhow::{Result, bail};
 
 const START: &str = "<!-- remem:start -->";
 const END: &str = "<!-- remem:end -->";
-const RULE: &str = "## Project memory
+pub const RULE: &str = "## Project memory
 
 - Before starting a task or changing settled behaviour, search with remem's `agent_search`.
 - When a decision, fix or lesson is settled, save it with `agent_capture` and check the receipt.

@@ -1,11 +1,10 @@
-//! Keeping models and vectors up to date while the server runs.
+//! Keeping models, vectors and shared memories up to date while the server runs.
 //!
 //! The work is a child process, so that its memory and its low priority are not the server's. It holds a pipe from
 //! the server and ends when that closes, however the server ends.
 
 use std::{
-    env,
-    process::{Command, Stdio},
+    process::Stdio,
     sync::mpsc::{self, RecvTimeoutError, SyncSender},
     thread,
     time::Duration,
@@ -13,7 +12,9 @@ use std::{
 
 use crate::{
     meaning::model::Model,
-    system::{files, home::Home, settings::Settings},
+    store::{PATIENCE, Store},
+    sync,
+    system::{files, home::Home, process::own_job, settings::Settings},
 };
 
 /// Lets a burst of calls finish, and a session that ends at once cost nothing.
@@ -31,6 +32,9 @@ impl Background {
             loop {
                 thread::sleep(DELAY);
                 let Ok(home) = Home::locate() else { return };
+                if home.login().exists() {
+                    Store::open(&home, PATIENCE).iter().for_each(sync::nudge);
+                }
                 let log = || {
                     Some(files::stamp(&home.store().with_extension("db-wal")).or_else(|| files::stamp(&home.store())))
                 };
@@ -56,12 +60,7 @@ impl Background {
 }
 
 fn run_job() -> std::io::Result<()> {
-    let mut job = Command::new(env::current_exe()?)
-        .arg("embed-gently")
-        .stdin(Stdio::piped())
-        .stdout(Stdio::null())
-        .stderr(Stdio::null())
-        .spawn()?;
+    let mut job = own_job("embed-gently")?.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
     // Waiting would close the pipe if it were left in `job`.
     let _lifeline = job.stdin.take();
     job.wait().map(drop)

@@ -11,12 +11,16 @@ use crate::{ops::Caller, system::variable, text::one_line};
 /// Codex sends its working directory only to servers that declare this capability.
 pub const CODEX_SANDBOX: &str = "codex/sandbox-state-meta";
 
+pub fn host_called(client: &str) -> String {
+    let lower = client.to_lowercase();
+    ["codex", "claude"]
+        .into_iter()
+        .find(|host| lower.contains(host))
+        .map_or_else(|| one_line(client, 60), str::to_owned)
+}
+
 pub fn of(context: &RequestContext<RoleServer>) -> Caller {
-    let host = match context.client_info().map(|client| client.name) {
-        Some(name) if name.contains("codex") => "codex".to_owned(),
-        Some(name) if name.contains("claude") => "claude".to_owned(),
-        name => one_line(name.as_deref().unwrap_or("mcp"), 60),
-    };
+    let host = context.client_info().map_or("mcp".to_owned(), |client| host_called(&client.name));
     let field = |key: &str, name: &str| context.meta.get(key).and_then(|value| value.get(name));
     let sandbox =
         field(CODEX_SANDBOX, "sandboxCwd").and_then(Value::as_str).and_then(|place| match Url::parse(place) {
@@ -34,8 +38,8 @@ pub fn of(context: &RequestContext<RoleServer>) -> Caller {
     };
     Caller {
         directory: sandbox.or_else(repository).or_else(started_in).filter(|directory| directory.is_absolute()),
-        project: None,
         host,
+        ..Caller::default()
     }
 }
 

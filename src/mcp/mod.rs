@@ -2,12 +2,13 @@
 
 mod background;
 mod caller;
+mod http;
 mod stdio;
 pub mod tools;
 
 use std::{
     panic::{AssertUnwindSafe, catch_unwind},
-    sync::{Mutex, PoisonError},
+    sync::Mutex,
 };
 
 use anyhow::{Result, anyhow};
@@ -20,11 +21,15 @@ use rmcp::{
     service::RequestContext,
 };
 
-pub use self::stdio::serve;
+pub use self::{
+    caller::host_called,
+    http::{service, typed},
+    stdio::serve,
+};
 use crate::{
     ops::Remem,
-    store,
-    system::{VERSION, home::Home},
+    store, sync,
+    system::{VERSION, home::Home, locked},
     text::{clip, redact::redact},
 };
 
@@ -49,11 +54,12 @@ impl Server {
     /// Runs `work` on the store, and turns any failure into words for the caller.
     pub fn with_remem<T>(&self, work: impl FnOnce(&Remem) -> Result<T>) -> Result<T, String> {
         let home = Home::locate().map_err(|error| format!("{error:#}"))?;
-        let mut slot = self.remem.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut slot = locked(&self.remem);
         let kept = slot.take().filter(|remem| remem.store.is_current());
         let attempt = || {
             let remem = kept.map_or_else(|| Remem::open(&home), Ok)?;
             let outcome = work(&remem);
+            sync::nudge(&remem.store);
             // A connection that met a storage fault may have cached what it saw, so the next call starts afresh.
             *slot = outcome.as_ref().err().and_then(store::error_code).is_none().then_some(remem);
             outcome
@@ -87,13 +93,7 @@ impl ServerHandler for Server {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let Some(tool) = tools::ALL.iter().find(|tool| tool.name == request.name) else {
-            let names: Vec<&str> = tools::ALL.iter().map(|tool| tool.name).collect();
-            return Err(ErrorData::invalid_params(
-                format!("unknown tool {}; the tools are {}", clip(&request.name, 60), names.join(", ")),
-                None,
-            ));
-        };
+        let tool = tools::Tool::named(&request.name)?;
         Ok(answer(
             self.with_remem(|remem| tool.call(remem, caller::of(&context), request.arguments.unwrap_or_default())),
         ))

@@ -1,7 +1,10 @@
 //! The tools. Every word here is paid for in each of the agent's turns, so the whole list stays under 5 KB.
 
 use anyhow::{Result, anyhow};
-use rmcp::model::{JsonObject, ToolAnnotations};
+use rmcp::{
+    ErrorData,
+    model::{JsonObject, ToolAnnotations},
+};
 use schemars::{JsonSchema, generate::SchemaSettings};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -10,6 +13,8 @@ use crate::ops::{
     Caller, Remem, capture::Capture, code::Locate, govern::Govern, read::Read, search::Search, timeline::Timeline,
     workstream::Track,
 };
+
+use crate::text::clip;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Effect {
@@ -70,8 +75,8 @@ pub const ALL: &[Tool] = &[
         description: "Change records when the user asks. Previews unless confirm is true; forget is permanent.",
         effect: Effect::Destroys,
         schema: schema::<Govern>,
-        run: |remem, _, arguments| {
-            let governed = remem.govern(&request(arguments)?)?;
+        run: |remem, caller, arguments| {
+            let governed = remem.govern(caller, &request(arguments)?)?;
             Ok(format!("{governed}{}", if governed.done { "" } else { "To go ahead, call again with confirm: true." }))
         },
     },
@@ -85,6 +90,16 @@ pub const ALL: &[Tool] = &[
 ];
 
 impl Tool {
+    pub fn named(name: &str) -> Result<&'static Self, ErrorData> {
+        ALL.iter().find(|tool| tool.name == name).ok_or_else(|| {
+            let names: Vec<&str> = ALL.iter().map(|tool| tool.name).collect();
+            ErrorData::invalid_params(
+                format!("unknown tool {}; the tools are {}", clip(name, 60), names.join(", ")),
+                None,
+            )
+        })
+    }
+
     pub fn definition(&self) -> rmcp::model::Tool {
         let hints =
             ToolAnnotations::new().read_only(self.effect == Effect::Reads).destructive(self.effect == Effect::Destroys);

@@ -8,7 +8,7 @@ pub mod model;
 mod vectors;
 mod weights;
 
-use std::thread;
+use std::{sync::Mutex, thread};
 
 use anyhow::Result;
 use candle_core::{Module, Tensor};
@@ -16,14 +16,26 @@ use candle_nn::Linear;
 
 pub use self::vectors::{Similarities, Vector, Vectors};
 use self::{bert::Bert, model::Model};
-use crate::system::{home::Home, process::cores};
+use crate::system::{home::Home, locked, process::cores};
+
+type Loaded<T> = Mutex<Option<&'static T>>;
+
+/// A process loads each model once, and keeps it for all its threads.
+fn once<T>(slot: &Loaded<T>, load: impl FnOnce() -> Result<Option<T>>) -> Result<Option<&'static T>> {
+    let mut slot = locked(slot);
+    if slot.is_none() {
+        *slot = load()?.map(|model| &*Box::leak(Box::new(model)));
+    }
+    Ok(*slot)
+}
 
 pub struct Embedder(Bert);
 
 impl Embedder {
     /// `None` if the model is not on disk, whole.
-    pub fn load(home: &Home) -> Result<Option<Self>> {
-        Ok(Bert::load(home, Model::Embedder)?.map(Self))
+    pub fn get(home: &Home) -> Result<Option<&'static Self>> {
+        static LOADED: Loaded<Embedder> = Mutex::new(None);
+        once(&LOADED, || Ok(Bert::load(home, Model::Embedder)?.map(Self)))
     }
 
     pub fn embed(&self, text: &str) -> Result<Vector> {
@@ -39,7 +51,12 @@ pub struct Reranker {
 
 impl Reranker {
     /// `None` if the model is not on disk, whole.
-    pub fn load(home: &Home) -> Result<Option<Self>> {
+    pub fn get(home: &Home) -> Result<Option<&'static Self>> {
+        static LOADED: Loaded<Reranker> = Mutex::new(None);
+        once(&LOADED, || Self::load(home))
+    }
+
+    fn load(home: &Home) -> Result<Option<Self>> {
         let Some(bert) = Bert::load(home, Model::Reranker)? else { return Ok(None) };
         Ok(Some(Self {
             pooler: bert.weights.linear("pooler.dense")?,

@@ -96,8 +96,8 @@ impl Model {
 
     /// Whether a job that nobody watches should fetch it now.
     pub fn is_due(self, home: &Home) -> bool {
-        let has_just_failed = Time::modified(&self.folder(home).join("failed"))
-            .is_some_and(|at| (0..RETRY_AFTER_MS).contains(&(Time::now().0 - at.0)));
+        let has_just_failed =
+            Time::modified(&self.folder(home).join("failed")).is_some_and(|at| at.is_within(RETRY_AFTER_MS));
         (self == Self::Embedder || self.folder(home).exists())
             && !download::offline()
             && !has_just_failed

@@ -71,6 +71,11 @@ pub fn add(writer: &Writer, record: Doc, anchors: &[Anchor]) -> Result<()> {
     })
 }
 
+pub fn replace(writer: &Writer, record: Doc, anchors: &[Anchor]) -> Result<()> {
+    writer.run("DELETE FROM anchors WHERE record = ?", [record])?;
+    add(writer, record, anchors)
+}
+
 /// Anchors for the `listed` files, and for the workspace's files that `text` names.
 pub fn collect(workspace: Option<&Workspace>, listed: &[String], text: &str) -> Result<Vec<Anchor>> {
     if listed.len() > MAX_FILES {

@@ -40,14 +40,17 @@ pub fn capture(writer: &mut Writer, new: Record, supersedes: &[String], anchors:
     let named = supersedes.iter().map(|id| replaceable(writer, id, &new)).collect::<Result<Vec<_>>>()?;
     let mut memory = match &twin {
         None => Record { key: writer.next_key(0)?, ..new },
-        Some(twin) => Record {
-            kind: if new.kind == Kind::Note { twin.kind } else { new.kind },
-            title: new.title.or(twin.title.clone()),
-            topic: new.topic.or(twin.topic.clone()),
-            workstream: new.workstream.or(twin.workstream.clone()),
-            updated_at: if outcome == Outcome::CurrentAgain { new.updated_at } else { twin.updated_at },
-            ..twin.clone()
-        },
+        Some(twin) => {
+            let relabelled = Record {
+                kind: if new.kind == Kind::Note { twin.kind } else { new.kind },
+                title: new.title.or(twin.title.clone()),
+                topic: new.topic.or(twin.topic.clone()),
+                workstream: new.workstream.or(twin.workstream.clone()),
+                ..twin.clone()
+            };
+            let is_news = outcome == Outcome::CurrentAgain || relabelled != *twin;
+            Record { updated_at: if is_news { twin.updated_at.next() } else { twin.updated_at }, ..relabelled }
+        }
     };
     let replaced = make_current(writer, &mut memory, named)?;
     match &twin {
@@ -104,16 +107,33 @@ pub fn make_current(writer: &mut Writer, memory: &mut Record, mut rivals: Vec<Re
                 ..old.clone()
             },
         )?;
-        writer.run(
-            "UPDATE records SET superseded_by = ?1 WHERE superseded_by = ?2 AND id != ?1",
-            (&memory.id, &old.id),
-        )?;
+        hand_over(writer, &old.id, &memory.id)?;
     }
     Ok(rivals)
 }
 
+/// Points all that `old` had replaced at its successor.
+pub fn hand_over(writer: &Writer, old: &str, successor: &str) -> Result<()> {
+    writer
+        .run("UPDATE records SET superseded_by = ?1 WHERE superseded_by = ?2 AND id != ?1", (successor, old))
+        .map(drop)
+}
+
+/// Of two memories with one topic, the later is current, whichever arrives first. The caller stores `memory`.
+pub fn settle_topic(writer: &mut Writer, memory: &mut Record) -> Result<()> {
+    if memory.status == Status::Current {
+        match with_topic_of(writer, memory)?.into_iter().find(|other| other.updated_at > memory.updated_at) {
+            Some(later) => {
+                (memory.status, memory.superseded_by, memory.pinned) = (Status::Superseded, Some(later.id), false)
+            }
+            None => drop(make_current(writer, memory, Vec::new())?),
+        }
+    }
+    Ok(())
+}
+
 /// The current memories with the same topic.
-pub fn with_topic_of(writer: &Writer, memory: &Record) -> Result<Vec<Record>> {
+fn with_topic_of(writer: &Writer, memory: &Record) -> Result<Vec<Record>> {
     let Some(topic) = &memory.topic else { return Ok(Vec::new()) };
     Record::select(writer, "project = ? AND topic = ? AND status = 'current'", (memory.project, topic))
 }

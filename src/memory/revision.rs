@@ -15,7 +15,7 @@ use crate::{
 };
 
 /// What a memory said from `at` until its next edit.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Revision {
     pub at: Time,
     pub kind: Kind,
@@ -27,7 +27,7 @@ pub struct Revision {
 }
 
 impl Revision {
-    fn of(memory: &Record) -> Self {
+    pub fn of(memory: &Record) -> Self {
         Self {
             at: memory.updated_at,
             kind: memory.kind,
@@ -35,6 +35,10 @@ impl Revision {
             topic: memory.topic.clone(),
             text: memory.text.clone(),
         }
+    }
+
+    pub fn says_the_same(&self, other: &Self) -> bool {
+        (self.kind, &self.title, &self.topic, &self.text) == (other.kind, &other.title, &other.topic, &other.text)
     }
 
     pub fn all(db: &Connection, memory: Doc) -> Result<Vec<Self>> {
@@ -56,7 +60,8 @@ impl Revision {
 /// Stores `new` as the next revision of `old`, and returns the memories that a changed topic made it replace.
 pub fn revise(writer: &mut Writer, old: &Record, new: &mut Record) -> Result<Vec<Record>> {
     let before = Revision::of(old);
-    if before != (Revision { at: before.at, ..Revision::of(new) }) {
+    if !before.says_the_same(&Revision::of(new)) {
+        new.editor = None;
         before.insert(writer, old.key)?;
     }
     let replaced = if new.status == Status::Current && new.topic != old.topic {
@@ -71,5 +76,5 @@ pub fn revise(writer: &mut Writer, old: &Record, new: &mut Record) -> Result<Vec
 /// Whether `memory` says what `other` does, or did before an edit.
 pub fn has_said(db: &Connection, memory: &Record, other: &Record) -> Result<bool> {
     let mut versions = Revision::all(db, memory.key)?.into_iter().chain([Revision::of(memory)]);
-    Ok(versions.any(|version| version == Revision { at: version.at, ..Revision::of(other) }))
+    Ok(versions.any(|version| version.says_the_same(&Revision::of(other))))
 }

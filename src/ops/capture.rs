@@ -15,7 +15,7 @@ use crate::{
     },
     refuse, search,
     store::{
-        Sql, id,
+        id,
         index::Reader,
         record::{GLOBAL, Kind, Record},
     },
@@ -93,6 +93,9 @@ fn memory_kind(kind: Kind) -> Result<Kind> {
 
 impl Remem {
     pub fn capture(&self, caller: &Caller, request: &Capture) -> Result<Receipt> {
+        if request.global && caller.member.is_some() {
+            refuse!("global memories are personal and stay on your own machine; save this one in a project");
+        }
         let now = Time::now();
         let mut memory = Record {
             id: id::random(),
@@ -103,6 +106,7 @@ impl Remem {
             topic: clean_label("topic", request.topic.as_deref())?,
             workstream: clean_label("workstream", request.workstream.as_deref())?,
             host: clean_label("host", Some(&caller.host))?,
+            author: caller.member.as_ref().map(|member| member.name.clone()),
             created_at: now,
             updated_at: now,
             ..Record::default()
@@ -176,12 +180,11 @@ impl Remem {
                 kind: memory_kind(request.kind.unwrap_or(old.kind))?,
                 title: label("title", &request.title, &old.title)?,
                 topic: label("topic", &request.topic, &old.topic)?,
-                updated_at: Time::now(),
+                updated_at: old.updated_at.next(),
                 ..old.clone()
             };
             let replaced = revise(writer, &old, &mut memory)?;
-            writer.run("DELETE FROM anchors WHERE record = ?", [memory.key])?;
-            anchor::add(writer, memory.key, &anchors)?;
+            anchor::replace(writer, memory.key, &anchors)?;
             Ok(Captured { memory, outcome: Outcome::Saved, replaced })
         })
     }

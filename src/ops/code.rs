@@ -1,7 +1,7 @@
 //! Indexing and locating code, joined to the memories about it.
 
 use std::{
-    process::Command,
+    path::{Path, PathBuf},
     time::{Duration, Instant},
 };
 
@@ -11,22 +11,25 @@ use serde::{Deserialize, Serialize};
 
 use super::{Caller, Place, Remem, Shown, checked_limit, checked_query};
 use crate::{
-    code::{CodeIndex, Excerpt, Refreshed, Survey, Target},
+    code::{CodeIndex, Excerpt, Refreshed, Survey, Target, Tree},
     project::{Head, Workspace},
     refuse,
     store::{Sql, index::Doc, record::Record},
+    sync::{
+        Unreachable,
+        code::{Publication, Publish},
+    },
     system::{
         files::Lock,
-        process::{detach, own_command},
+        process::{leave_running, own_command, own_job},
     },
-    text::count,
 };
 
 /// How long a search reads new files. Storing them brings it to about two seconds.
 const CATCH_UP: Duration = Duration::from_millis(1700);
 const MEMORIES_PER_FILE: usize = 3;
 
-#[derive(Debug, Default, Deserialize, JsonSchema, clap::Args)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema, clap::Args)]
 #[serde(deny_unknown_fields)]
 pub struct Locate {
     /// A sentence, symbol or error string
@@ -44,8 +47,9 @@ pub struct Locate {
 
 #[derive(Debug, Serialize)]
 pub struct Located {
+    /// `None` on a team server that has no code of the project.
     #[serde(flatten)]
-    pub state: State,
+    pub state: Option<State>,
     pub hits: Vec<CodeHit>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub warning: Option<String>,
@@ -76,6 +80,8 @@ pub struct Indexed {
     pub state: State,
     #[serde(flatten)]
     pub refreshed: Refreshed,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub publication: Option<Publication>,
 }
 
 #[derive(Debug, Serialize)]
@@ -95,31 +101,15 @@ impl State {
 
 impl Remem {
     pub fn locate(&self, caller: &Caller, request: &Locate) -> Result<Located> {
-        let (deadline, query, limit) =
-            (Instant::now() + CATCH_UP, checked_query(&request.query)?, checked_limit(request.limit, 10)?);
         let (place, workspace) = self.place_with_code(caller)?;
         let target = target(&workspace, request.branch.as_deref())?;
-        let is_wanted = path_filter(&workspace, request.path.as_deref())?;
-        let (refreshed, excerpts) = CodeIndex::with(self.home(), &workspace, |index| {
-            let refreshed = index.refresh(&target, Some(deadline), |_, _| ())?;
-            index.locate(&target, &refreshed.view, query, &is_wanted, limit).map(|excerpts| (refreshed, excerpts))
-        })?;
-        let mut hits: Vec<CodeHit> = Vec::new();
-        for excerpt in excerpts {
-            let is_first = hits.iter().all(|hit| hit.excerpt.path != excerpt.path);
-            let memories =
-                if is_first { self.memories_about(&place, &excerpt.path, MEMORIES_PER_FILE)? } else { Vec::new() };
-            hits.push(CodeHit { excerpt, memories });
-        }
+        let request = Locate { path: request.path.as_ref().map(|path| workspace.relative(path)), ..request.clone() };
+        let (refreshed, hits) =
+            self.locate_in(&place, &self.index_of(&workspace), |index| index.list(&workspace, &target), &request)?;
         let incomplete = (refreshed.missing > 0).then(|| {
             self.index_in_background(&workspace, target.head.branch.as_deref().filter(|_| !target.is_working_tree));
-            let warning = format!(
-                "the index lacks {} of {}, so this answer may miss things",
-                count(refreshed.missing, "file"),
-                refreshed.missing + refreshed.files
-            );
             (
-                warning,
+                refreshed.shortfall(),
                 format!(
                     "indexing goes on in the background: ask again in a few seconds, or run `{} index` to wait for it",
                     own_command()
@@ -127,44 +117,76 @@ impl Remem {
             )
         });
         let (warning, next_step) = incomplete.unzip();
-        Ok(Located { state: State::of(&workspace, &target, &refreshed), hits, warning, next_step })
+        Ok(Located { state: Some(State::of(&workspace, &target, &refreshed)), hits, warning, next_step })
+    }
+
+    /// Searches a tree, after indexing what it can of it in about two seconds. The request's path is from the tree's top.
+    pub fn locate_in<T: Tree>(
+        &self,
+        place: &Place,
+        index: &Path,
+        tree: impl Fn(&CodeIndex) -> Result<T>,
+        request: &Locate,
+    ) -> Result<(Refreshed, Vec<CodeHit>)> {
+        let (deadline, query, limit) =
+            (Instant::now() + CATCH_UP, checked_query(&request.query)?, checked_limit(request.limit, 10)?);
+        let is_wanted = path_filter(request.path.as_deref().unwrap_or(""))?;
+        let (refreshed, excerpts) = CodeIndex::with(index, |index| {
+            let tree = tree(index)?;
+            let refreshed = index.refresh(&tree, Some(deadline), |_, _| ())?;
+            index.locate(&tree, &refreshed.view, query, &is_wanted, limit).map(|excerpts| (refreshed, excerpts))
+        })?;
+        let mut hits: Vec<CodeHit> = Vec::new();
+        for excerpt in excerpts {
+            let is_first = hits.iter().all(|hit| hit.excerpt.path != excerpt.path);
+            let memories =
+                if is_first { self.memories_about(place, &excerpt.path, MEMORIES_PER_FILE)? } else { Vec::new() };
+            hits.push(CodeHit { excerpt, memories });
+        }
+        Ok((refreshed, hits))
     }
 
     /// `progress` hears how many of how many files are read.
     pub fn index(&self, caller: &Caller, committed: bool, progress: impl Fn(u64, u64)) -> Result<Indexed> {
         let (workspace, target) = self.indexable(caller, committed)?;
-        let refreshed = CodeIndex::with(self.home(), &workspace, |index| index.refresh(&target, None, &progress))?;
-        Ok(Indexed { state: State::of(&workspace, &target, &refreshed), refreshed })
+        let refreshed = self.refresh(&workspace, &target, progress)?;
+        Ok(Indexed { state: State::of(&workspace, &target, &refreshed), refreshed, publication: None })
     }
 
     pub fn survey(&self, caller: &Caller, committed: bool) -> Result<Survey> {
         let (workspace, target) = self.indexable(caller, committed)?;
-        CodeIndex::scratch(&workspace)?.survey(&target)
+        Survey::of(&CodeIndex::scratch()?.list(&workspace, &target)?)
+    }
+
+    pub(super) fn index_of(&self, workspace: &Workspace) -> PathBuf {
+        CodeIndex::path(self.home(), workspace.checkout())
     }
 
     pub fn has_index(&self, workspace: &Workspace) -> bool {
-        CodeIndex::path(self.home(), workspace).exists()
+        self.index_of(workspace).exists()
+    }
+
+    fn refresh(&self, workspace: &Workspace, target: &Target, progress: impl Fn(u64, u64)) -> Result<Refreshed> {
+        CodeIndex::with(&self.index_of(workspace), |index| {
+            index.refresh(&index.list(workspace, target)?, None, &progress)
+        })
     }
 
     /// Starts [`Self::finish_index`] in a process of its own, which ends when the index is current.
     pub fn index_in_background(&self, workspace: &Workspace, branch: Option<&str>) {
-        let job = std::env::current_exe().and_then(|remem| {
-            detach(Command::new(remem).arg("finish-index").args(branch).current_dir(&workspace.root))
-        });
-        // A server outlives the job, and must collect it.
-        job.into_iter().for_each(|mut job| drop(std::thread::spawn(move || job.wait())));
+        let _ =
+            own_job("finish-index").and_then(|mut job| leave_running(job.args(branch).current_dir(&workspace.root)));
     }
 
-    pub fn finish_index(&self, caller: &Caller, branch: Option<&str>) -> Result<()> {
+    /// Without a branch it is the checkout's, which is then published too if its code is shared.
+    pub fn finish_index(&self, caller: &Caller, branch: Option<&str>, allow_removals: bool) -> Result<()> {
         let (_, workspace) = self.place_with_code(caller)?;
-        let lock = |name| CodeIndex::path(self.home(), &workspace).with_extension(name);
-        // One job works and one waits for it. A third would find nothing left.
-        let Some(place_in_queue) = Lock::attempt(&lock("queue"))? else { return Ok(()) };
-        drop(Lock::wait(&lock("lock"))?);
-        drop(place_in_queue);
-        CodeIndex::with(self.home(), &workspace, |index| {
-            index.refresh(&target(&workspace, branch)?, None, |_, _| ()).map(drop)
-        })
+        let Some(_alone) = Lock::next_in_line(&self.index_of(&workspace).with_extension("job"))? else { return Ok(()) };
+        self.refresh(&workspace, &target(&workspace, branch)?, |_, _| ())?;
+        match branch.is_none().then(|| self.publish(caller, Publish { allow_removals, no_wait: true })) {
+            Some(Err(error)) if !error.is::<Unreachable>() => Err(error),
+            _ => Ok(()),
+        }
     }
 
     pub fn why(&self, caller: &Caller, path: &str) -> Result<Reasons> {
@@ -219,7 +241,7 @@ impl Remem {
         }
     }
 
-    fn indexable(&self, caller: &Caller, committed: bool) -> Result<(Workspace, Target)> {
+    pub(super) fn indexable(&self, caller: &Caller, committed: bool) -> Result<(Workspace, Target)> {
         let (_, workspace) = self.place_with_code(caller)?;
         let target = Target { is_working_tree: !committed, ..Target::checked_out(&workspace) };
         if workspace.git.is_some() && target.head.branch.is_none() {
@@ -243,16 +265,12 @@ fn target(workspace: &Workspace, branch: Option<&str>) -> Result<Target> {
         .map_or_else(|| Ok(Target::checked_out(workspace)), |branch| Target::branch(workspace, branch))
 }
 
-fn path_filter(workspace: &Workspace, path: Option<&str>) -> Result<impl Fn(&str) -> bool + use<>> {
-    let path = path.map(|path| workspace.relative(path)).unwrap_or_default();
+fn path_filter(path: &str) -> Result<impl Fn(&str) -> bool> {
     let glob = path
         .contains(['*', '?', '{'])
-        .then(|| ignore::overrides::OverrideBuilder::new("").add(&path)?.build())
+        .then(|| ignore::overrides::OverrideBuilder::new("").add(path)?.build())
         .transpose()?;
     Ok(move |file: &str| {
-        glob.as_ref().map_or_else(
-            || std::path::Path::new(file).starts_with(&path),
-            |glob| glob.matched(file, false).is_whitelist(),
-        )
+        glob.as_ref().map_or_else(|| Path::new(file).starts_with(path), |glob| glob.matched(file, false).is_whitelist())
     })
 }

@@ -18,12 +18,14 @@ use crate::{
     },
     project::Workspace,
     store::{self, Sql},
+    sync::{LastSync, Login},
     system::{
         home::Home,
         host::Host,
         process::{on_path, output_within, own_command},
         settings::Settings,
     },
+    team::{Share, outbox},
     text::{count, one_line},
 };
 
@@ -61,6 +63,9 @@ impl Diagnosis {
         if let Err(error) = diagnosis.store(home, deep) {
             diagnosis.add("store", Verdict::Problem, store::explain(&error, home), "");
         }
+        if let Err(error) = diagnosis.team(home) {
+            diagnosis.add("team", Verdict::Problem, store::explain(&error, home), "");
+        }
         let project =
             directory.map(Workspace::at).filter(|workspace| !workspace.is_too_wide()).map(|workspace| workspace.root);
         for host in Host::ALL
@@ -84,6 +89,51 @@ impl Diagnosis {
     fn add(&mut self, subject: impl Into<String>, verdict: Verdict, detail: impl AsRef<str>, fix: impl Into<String>) {
         let fix = Some(fix.into()).filter(|fix| !fix.is_empty());
         self.findings.push(Finding { subject: subject.into(), verdict, detail: one_line(detail.as_ref(), 800), fix });
+    }
+
+    fn team(&mut self, home: &Home) -> Result<()> {
+        let Some(login) = Login::load(home)? else { return Ok(()) };
+        let (remem, last) = (Remem::open(home)?, LastSync::load(home));
+        let shares = Share::all(&remem.store)?;
+        match login.tokens {
+            Some(_) => self.add("team", Verdict::Ok, format!("signed in to {login}"), ""),
+            None => {
+                let verdict = if shares.is_empty() { Verdict::Off } else { Verdict::Problem };
+                self.add(
+                    "team",
+                    verdict,
+                    format!("not signed in to {}", login.server),
+                    format!("run `{} login {}`", own_command(), login.server),
+                );
+            }
+        }
+        if let Some(problem) = last.problem.filter(|_| login.tokens.is_some() && !shares.is_empty()) {
+            self.add(
+                "team",
+                Verdict::Problem,
+                format!("the last sync failed: {problem}"),
+                format!("run `{} sync`", own_command()),
+            );
+        }
+        for share in shares {
+            let subject = format!("shared {}", share.name);
+            if share.team != login.team() {
+                self.add(
+                    subject,
+                    Verdict::Problem,
+                    "it is shared with another team, so it does not sync",
+                    "sign in there, or run `remem unshare` in it",
+                );
+                continue;
+            }
+            let (what, waiting) = (
+                if share.code { "memories and code" } else { "memories" },
+                outbox::count(&remem.store, share.project)?,
+            );
+            let synced = last.synced_at.map_or("never synced".to_owned(), |at| format!("synced {}", at.minute()));
+            self.add(subject, Verdict::Ok, format!("{what}; {synced}; {} to send", count(waiting, "change")), "");
+        }
+        Ok(())
     }
 
     fn runtime(&mut self, home: &Home) {

@@ -29,13 +29,13 @@ impl Remem {
         if !download::offline() {
             Model::Reranker.fetch(home).context("cannot get the model for thorough search")?;
         }
-        let embedder = Embedder::load(home)?.context("the model changed on disk just now; run this again")?;
+        let embedder = Embedder::get(home)?.context("the model changed on disk just now; run this again")?;
         // The background job gives way once it sees this lock.
         let _first = Lock::wait(&home.lock("embed-now"))?;
         let _alone = Lock::wait(&home.lock("embed"))?;
         let (waiting, mut done) = (backlog::waiting(&self.store)?, 0);
         for keys in waiting.chunks(128) {
-            backlog::embed(&self.store, &embedder, keys, cores())?;
+            backlog::embed(&self.store, embedder, keys, cores())?;
             done += keys.len();
             progress(done as u64, waiting.len() as u64);
         }
@@ -47,21 +47,22 @@ impl Remem {
         models.try_for_each(|model| if model.is_due(self.home()) { model.fetch(self.home()) } else { Ok(()) })
     }
 
-    /// Of all the servers on a machine, one does this at a time.
-    pub fn embed_gently(&self) -> Result<()> {
+    /// Of all the servers on a machine, one does this at a time. Returns whether nothing is left that it could do.
+    pub fn embed_gently(&self) -> Result<bool> {
         let home = self.home();
-        let Some(_alone) = Lock::attempt(&home.lock("embed"))? else { return Ok(()) };
-        let (began, mut embedder) = (Instant::now(), None);
+        let Some(_alone) = Lock::attempt(&home.lock("embed"))? else { return Ok(false) };
+        let began = Instant::now();
         loop {
             // A failed download is noted and tried again later; the other model may be there.
             let _ = self.fetch_due_models();
             let waiting = backlog::waiting(&self.store)?;
-            embedder = if embedder.is_none() && !waiting.is_empty() { Embedder::load(home)? } else { embedder };
-            let Some(embedder) = embedder.as_ref().filter(|_| !waiting.is_empty()) else { return Ok(()) };
+            let Some(embedder) = (if waiting.is_empty() { None } else { Embedder::get(home)? }) else {
+                return Ok(true);
+            };
             // Looking again now and then puts a new memory ahead of old messages.
             for keys in waiting.chunks(8).take(32) {
                 if began.elapsed() > LONGEST_JOB || Lock::attempt(&home.lock("embed-now"))?.is_none() {
-                    return Ok(());
+                    return Ok(false);
                 }
                 let started = Instant::now();
                 backlog::embed(&self.store, embedder, keys, 1)?;

@@ -4,12 +4,13 @@ use anyhow::{Context, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Remem, one_or_many};
+use super::{Caller, Remem, one_or_many};
 use crate::{
     memory::govern::Action,
     refuse, search,
     sessions::{Session, summary},
     store::{index::Doc, record::Record},
+    team::Share,
 };
 
 const MAX_IDS: usize = 10_000;
@@ -38,7 +39,7 @@ pub struct Governed {
 
 impl Remem {
     /// All or nothing: one bad id changes no record.
-    pub fn govern(&self, request: &Govern) -> Result<Governed> {
+    pub fn govern(&self, caller: &Caller, request: &Govern) -> Result<Governed> {
         let Govern { action, ref ids, confirm } = *request;
         if ids.is_empty() || ids.len() > MAX_IDS {
             refuse!("give between 1 and {MAX_IDS} ids");
@@ -57,7 +58,9 @@ impl Remem {
         }
         let mut seen = std::collections::HashSet::new();
         records.retain(|record| seen.insert(record.key));
-        records.iter().try_for_each(|record| action.check(record))?;
+        records
+            .iter()
+            .try_for_each(|record| action.check(record).and_then(|()| self.check_with_team(caller, action, record)))?;
         let echoes = if action == Action::Forget { search::echoes(&self.store, &records)? } else { Vec::new() };
         let mut replaced = Vec::new();
         if confirm {
@@ -80,5 +83,18 @@ impl Remem {
                 .context("the records are forgotten, but their bytes may stay on disk until the next forget")?;
         }
         Ok(Governed { action, done: confirm, records, replaced, echoes })
+    }
+
+    fn check_with_team(&self, caller: &Caller, action: Action, record: &Record) -> Result<()> {
+        match (action, &caller.member) {
+            (Action::Pin | Action::Unpin, Some(_)) => {
+                refuse!("pins are personal; pin it with the remem on your own machine")
+            }
+            (Action::Forget, Some(member)) => member.check_may_forget(record),
+            (Action::Forget, None) => {
+                Share::of(&self.store, record.project)?.map_or(Ok(()), |share| share.member.check_may_forget(record))
+            }
+            _ => Ok(()),
+        }
     }
 }

@@ -16,13 +16,18 @@ pub mod projects;
 pub mod read;
 pub mod review;
 pub mod search;
+pub mod sharing;
 mod shown;
 pub mod status;
 pub mod timeline;
 pub mod transfer;
 pub mod workstream;
 
-use std::{cell::RefCell, time::Duration};
+use std::{
+    cell::RefCell,
+    sync::{Arc, Mutex},
+    time::Duration,
+};
 
 use anyhow::Result;
 use rustc_hash::FxHashSet;
@@ -33,6 +38,7 @@ pub use self::{
     shown::Shown,
 };
 use crate::{
+    meaning::Vectors,
     memory::MAX_TEXT_BYTES,
     store::{PATIENCE, Store, index::Doc},
     system::home::Home,
@@ -40,7 +46,7 @@ use crate::{
 
 pub struct Remem {
     pub store: Store,
-    models: RefCell<models::Models>,
+    vectors: Arc<Mutex<Vectors>>,
     tallies: RefCell<overview::Tallies>,
     /// Memories, by key and time of last edit, that review has found to repeat no older one.
     unique: RefCell<FxHashSet<(Doc, i64)>>,
@@ -55,10 +61,15 @@ impl Remem {
     pub fn open_within(home: &Home, patience: Duration) -> Result<Self> {
         Ok(Self {
             store: Store::open(home, patience)?,
-            models: RefCell::default(),
+            vectors: Arc::default(),
             tallies: RefCell::default(),
             unique: RefCell::default(),
         })
+    }
+
+    /// For a server with several connections to one store, so that it holds the vectors once.
+    pub fn open_with(home: &Home, vectors: Arc<Mutex<Vectors>>) -> Result<Self> {
+        Ok(Self { vectors, ..Self::open(home)? })
     }
 
     pub fn home(&self) -> &Home {

@@ -10,6 +10,8 @@ use crate::{
     refuse,
     store::index::Scope,
     system::home::user_home,
+    team::Member,
+    text::clip,
 };
 
 #[derive(Clone, Debug, Default)]
@@ -19,6 +21,8 @@ pub struct Caller {
     /// A project's name, or a directory, to use instead.
     pub project: Option<String>,
     pub host: String,
+    /// Set on a team server, where nothing that a caller says is taken for a path.
+    pub member: Option<Member>,
 }
 
 impl Caller {
@@ -61,6 +65,7 @@ impl Remem {
     pub fn place(&self, caller: &Caller) -> Result<Place> {
         let named = caller.project.as_deref().map(str::trim).filter(|name| !name.is_empty());
         match (named, &caller.directory) {
+            _ if caller.member.is_some() => self.place_on_server(named),
             (Some(name), _) => self.place_named(name, caller),
             (None, Some(directory)) => self.place_at(directory),
             (None, None) => {
@@ -79,6 +84,21 @@ impl Remem {
     pub fn place_at(&self, directory: &Path) -> Result<Place> {
         let mut workspace = Workspace::at(directory);
         Ok(Place { project: project::identify(&self.store, &mut workspace)?, workspace: Some(workspace) })
+    }
+
+    fn place_on_server(&self, name: Option<&str>) -> Result<Place> {
+        if let Some(project) = name.map(|name| Project::named(&self.store, &name.to_lowercase())).transpose()?.flatten()
+        {
+            return Ok(Place { project: Some(project), workspace: None });
+        }
+        let cause = name
+            .map_or("name a `project`".to_owned(), |name| format!("there is no project {:?} here", clip(name, 200)));
+        match Project::names(&self.store)? {
+            Some(names) => refuse!("{cause}. Projects: {names}"),
+            None => refuse!(
+                "{cause}. This workspace has none yet: a member adds one with `remem share`, or the operator with `remem team project`"
+            ),
+        }
     }
 
     fn place_named(&self, name: &str, caller: &Caller) -> Result<Place> {

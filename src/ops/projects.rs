@@ -9,6 +9,7 @@ use crate::{
     project::{Project, Whereabouts},
     refuse,
     store::{Sql, index::Scope},
+    team::Share,
 };
 
 #[derive(Debug, Serialize)]
@@ -62,6 +63,14 @@ impl Remem {
         let (source, target) = (self.settle(&mut source)?, self.settle(&mut target)?);
         if source == target {
             refuse!("both name the project {}; there is nothing to merge", source.name);
+        }
+        for project in [&source, &target] {
+            if Share::of(&self.store, project.key)?.is_some() {
+                refuse!(
+                    "{0} is shared with a team. Run `remem unshare --project {0}`, merge, and share again to see what that would upload",
+                    project.name
+                );
+            }
         }
         let moved = self.store.write(|writer| {
             source.merge_into(writer, &target).and_then(|moved| settle_topics(writer, target.key).map(|()| moved))

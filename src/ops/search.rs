@@ -79,8 +79,7 @@ impl Remem {
         let scopes = if request.all_projects { [everywhere()?, vec![GLOBAL]].concat() } else { place.scopes() };
         let search =
             search::Search { scopes: &scopes, kind: request.kind, period, limit: checked_limit(request.limit, 10)? };
-        let mut models = self.models.borrow_mut();
-        let (meaning, fallback) = models.ready(self.home(), request.thorough);
+        let (meaning, fallback) = self.meaning(request.thorough);
         let results = self.store.read(|| {
             let found = search.run(&self.store, &mut query, meaning)?;
             let advice = found.hits.is_empty().then(|| {

@@ -66,9 +66,14 @@ impl Project {
         Ok(Self::select(db, "key IN (SELECT project FROM checkouts WHERE origin = ?) LIMIT 1", [origin])?.pop())
     }
 
-    pub fn unknown<T>(db: &Connection, name: &str) -> Result<T> {
+    /// All their names, for a message.
+    pub fn names(db: &Connection) -> Result<Option<String>> {
         let names: Vec<String> = Self::all(db)?.into_iter().map(|project| project.name).collect();
-        let known = if names.is_empty() { "none yet".to_owned() } else { clip(&names.join(", "), 1000) };
+        Ok((!names.is_empty()).then(|| clip(&names.join(", "), 1000)))
+    }
+
+    pub fn unknown<T>(db: &Connection, name: &str) -> Result<T> {
+        let known = Self::names(db)?.unwrap_or("none yet".to_owned());
         refuse!("{:?} is neither a project nor a directory. Projects: {known}", clip(name, 200))
     }
 

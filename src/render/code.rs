@@ -39,7 +39,7 @@ impl Display for State {
 
 impl Display for Located {
     fn fmt(&self, out: &mut Formatter) -> fmt::Result {
-        writeln!(out, "In {}", self.state)?;
+        self.state.iter().try_for_each(|state| writeln!(out, "In {state}"))?;
         for (name, text) in [("warning", &self.warning), ("next_step", &self.next_step)] {
             text.iter().try_for_each(|text| writeln!(out, "{name}: {text}"))?;
         }
@@ -59,7 +59,7 @@ impl Display for Located {
                 .try_for_each(|(number, line)| writeln!(out, "{}", indent(&format!("{number}| {line}"))))?;
             hit.memories.iter().try_for_each(|memory| writeln!(out, "{}", brief(memory, 160)))?;
         }
-        if self.hits.is_empty() {
+        if self.hits.is_empty() && self.warning.is_none() {
             writeln!(out, "No code matches. Try a symbol or an error string, or leave out the path.")?;
         }
         Ok(())
@@ -78,7 +78,8 @@ impl Display for Indexed {
         if refreshed.pruned > 0 {
             write!(out, " Pruned {} of deleted branches or worktrees.", count(refreshed.pruned, "listing"))?;
         }
-        writeln!(out)
+        writeln!(out)?;
+        self.publication.iter().try_for_each(|publication| publication.fmt(out))
     }
 }
 

@@ -8,6 +8,7 @@ mod code;
 pub mod context;
 mod memory;
 mod sessions;
+mod team;
 
 use crate::{
     ops::Shown,
@@ -15,10 +16,12 @@ use crate::{
     text::{indent, one_line},
 };
 
-/// `#ID kind date`, and who spoke.
+/// `#ID kind date`, and who spoke or wrote it.
 fn label(record: &Record) -> String {
     let speaker = record.speaker.as_ref().map(|speaker| format!(" {speaker}")).unwrap_or_default();
-    format!("#{} {} {}{speaker}", record.id, record.kind, record.updated_at.date())
+    let author = record.author.as_ref().map(|author| format!(" by {author}")).unwrap_or_default();
+    let editor = record.editor.as_ref().map(|editor| format!(", edited by {editor}")).unwrap_or_default();
+    format!("#{} {} {}{speaker}{author}{editor}", record.id, record.kind, record.updated_at.date())
 }
 
 /// What a reader must know before relying on a record, as ` [a; b]` or nothing.

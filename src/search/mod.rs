@@ -13,6 +13,8 @@ mod signals;
 mod similar;
 mod typos;
 
+use std::sync::Mutex;
+
 use anyhow::Result;
 use rusqlite::Connection;
 
@@ -30,6 +32,7 @@ use crate::{
         index::{Reader, Scope},
         record::Kind,
     },
+    system::locked,
     text::period::Period,
 };
 
@@ -46,7 +49,7 @@ pub struct Search<'a> {
 /// The models, when they are there.
 pub struct Meaning<'a> {
     pub embedder: &'a Embedder,
-    pub vectors: &'a mut Vectors,
+    pub vectors: &'a Mutex<Vectors>,
     pub reranker: Option<&'a Reranker>,
 }
 
@@ -67,10 +70,13 @@ impl Search<'_> {
         let scores = BM25.score(&index, &query.weighted_terms())?;
         query.set_rarity(&scores.idf);
         let reranker = meaning.as_ref().and_then(|meaning| meaning.reranker);
-        let similarities = meaning
-            .map(|Meaning { embedder, vectors, .. }| vectors.compare(db, self.scopes, &embedder.embed(&query.text)?))
-            .transpose()?;
-        let candidates = candidates::gather(db, self, query, &scores, similarities.as_ref())?;
+        let candidates = match meaning {
+            None => candidates::gather(db, self, query, &scores, None)?,
+            Some(Meaning { embedder, vectors, .. }) => {
+                let asked = embedder.embed(&query.text)?;
+                candidates::gather(db, self, query, &scores, Some(&locked(vectors).compare(db, self.scopes, &asked)?))?
+            }
+        };
         let (hits, retired) = rank::best(db, query, candidates, self.limit, reranker)?;
         Ok(Found { hits, repairs, searched: index.docs, retired })
     }

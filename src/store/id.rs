@@ -8,6 +8,11 @@ pub fn random() -> String {
     encode(u128::from_le_bytes(bytes))
 }
 
+/// 260 random bits, for a token.
+pub fn secret() -> String {
+    [random(), random(), random(), random()].concat()
+}
+
 /// The same id each time for the same source, so that reading it again adds nothing and a tombstone keeps it out.
 pub fn derived(source: &[&str]) -> String {
     encode(xxh3_128(source.join("\0").as_bytes()))

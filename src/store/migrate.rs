@@ -19,6 +19,7 @@ const MIGRATIONS: &[&str] = &[
     super::index::SCHEMA,
     include_str!("migrations/003_sessions.sql"),
     include_str!("migrations/004_vectors.sql"),
+    include_str!("migrations/005_team.sql"),
 ];
 
 pub fn run(connection: &Connection, home: &Home, patience: Duration) -> Result<()> {

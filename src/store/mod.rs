@@ -82,28 +82,41 @@ impl Store {
     }
 
     /// Rewrites the file and empties the log, so that no byte of deleted rows stays on disk.
+    /// Inside a transaction that is impossible, and left to whoever commits it.
     pub fn scrub(&self) -> Result<()> {
+        if !self.is_autocommit() {
+            return Ok(());
+        }
         if self.home.backups().exists() {
             fs::remove_dir_all(self.home.backups()).context("cannot delete the automatic backups")?;
         }
         // A killed preview or editor may have left a copy.
         files::sweep_staging(self.home.root());
-        self.execute_batch("VACUUM")?;
-        let deadline = Instant::now() + self.patience;
-        // The busy timeout covers readers, but not another process's checkpoint.
-        while self.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0))? {
-            ensure!(Instant::now() < deadline, "another process keeps reading the store");
-            thread::sleep(Duration::from_millis(10));
-        }
-        Ok(())
+        rewrite(self, self.patience)
     }
 
     pub fn back_up_to(&self, target: &Path) -> Result<()> {
-        if target.exists() {
-            refuse!("{} already exists; choose another name or delete it first", target.display());
-        }
-        copy(self, target)
+        back_up(self, target)
     }
+}
+
+/// Leaves no byte of a deleted row in the file or its log.
+pub fn rewrite(connection: &Connection, patience: Duration) -> Result<()> {
+    connection.execute_batch("VACUUM")?;
+    let deadline = Instant::now() + patience;
+    // The busy timeout covers readers, but not another process's checkpoint.
+    while connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0))? {
+        ensure!(Instant::now() < deadline, "another process keeps reading the store");
+        thread::sleep(Duration::from_millis(10));
+    }
+    Ok(())
+}
+
+pub fn back_up(connection: &Connection, target: &Path) -> Result<()> {
+    if target.exists() {
+        refuse!("{} already exists; choose another name or delete it first", target.display());
+    }
+    copy(connection, target)
 }
 
 impl Deref for Store {
@@ -152,17 +165,21 @@ fn copy(connection: &Connection, target: &Path) -> Result<()> {
 
 /// An open write transaction, with the index changes that its commit will include.
 pub struct Writer<'a> {
-    transaction: Transaction<'a>,
+    connection: &'a Connection,
     pub index: index::Changes,
+    /// Set while storing what came from the team, which must not be sent back.
+    pub is_replaying: bool,
 }
 
 impl Writer<'_> {
+    /// Inside another write it joins that one's transaction, which must then fail if this does.
     pub fn run<T>(connection: &Connection, work: impl FnOnce(&mut Writer) -> Result<T>) -> Result<T> {
-        let transaction = Transaction::new_unchecked(connection, TransactionBehavior::Immediate)?;
-        let mut writer = Writer { transaction, index: index::Changes::default() };
+        let begin = || Transaction::new_unchecked(connection, TransactionBehavior::Immediate);
+        let transaction = connection.is_autocommit().then(begin).transpose()?;
+        let mut writer = Writer { connection, index: index::Changes::default(), is_replaying: false };
         let outcome = work(&mut writer)?;
-        writer.index.apply(&writer.transaction)?;
-        writer.transaction.commit()?;
+        writer.index.apply(connection)?;
+        transaction.map(Transaction::commit).transpose()?;
         Ok(outcome)
     }
 }
@@ -171,7 +188,7 @@ impl Deref for Writer<'_> {
     type Target = Connection;
 
     fn deref(&self) -> &Connection {
-        &self.transaction
+        self.connection
     }
 }
 
@@ -233,6 +250,10 @@ impl FromSql for Time {
 
 pub fn error_code(error: &anyhow::Error) -> Option<ErrorCode> {
     error.chain().find_map(|cause| cause.downcast_ref::<rusqlite::Error>()?.sqlite_error_code())
+}
+
+pub fn is_damage(error: &anyhow::Error) -> bool {
+    matches!(error_code(error), Some(ErrorCode::NotADatabase | ErrorCode::DatabaseCorrupt))
 }
 
 /// An error as the user should read it. SQLite's own words name neither the file nor a way out.

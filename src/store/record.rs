@@ -31,6 +31,8 @@ pub const GLOBAL: Scope = 0;
     Default,
     PartialEq,
     Eq,
+    PartialOrd,
+    Ord,
     Hash,
     Display,
     EnumString,
@@ -103,7 +105,7 @@ macro_rules! stored_by_name {
 }
 stored_by_name!(Kind, Status);
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Record {
     #[serde(skip)]
@@ -140,6 +142,12 @@ pub struct Record {
     pub branch: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub commit: Option<String>,
+    /// The member who brought it to a team.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub author: Option<String>,
+    /// The member who wrote what it says now, if that is someone else.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub editor: Option<String>,
     /// What `sessions` knows about a message beyond its text.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub detail: Option<serde_json::Value>,
@@ -147,7 +155,7 @@ pub struct Record {
 }
 
 const COLUMNS: &str = "key, project, id, ref, kind, status, pinned, created_at, updated_at, superseded_by, title, topic, \
-                       workstream, speaker, turn, host, branch, git_commit, detail, text";
+                       workstream, speaker, turn, host, branch, git_commit, detail, text, author, editor";
 
 impl Record {
     fn from_row(row: &Row) -> rusqlite::Result<Self> {
@@ -172,6 +180,8 @@ impl Record {
             commit: row.get(17)?,
             detail: row.get(18)?,
             text: row.get(19)?,
+            author: row.get(20)?,
+            editor: row.get(21)?,
         })
     }
 
@@ -270,6 +280,7 @@ impl Writer<'_> {
     /// For callers that worked out `record.terms()` before taking the lock.
     pub fn insert_with(&mut self, record: &Record, terms: &Terms) -> Result<()> {
         self.index.add(record.project, record.key, terms);
+        self.note_for_team(record, record)?;
         self.put(record)
     }
 
@@ -279,20 +290,38 @@ impl Writer<'_> {
             self.index.add(new.project, new.key, &new.terms());
             self.run(DROP_VECTOR, [old.key])?;
         }
+        let is_only_pinning = old.pinned != new.pinned && *old == Record { pinned: old.pinned, ..new.clone() };
+        if !is_only_pinning {
+            self.note_for_team(old, new)?;
+        }
         self.put(new)
+    }
+
+    /// Puts a shared project's memory in the outbox, behind all that is there.
+    fn note_for_team(&self, old: &Record, new: &Record) -> Result<()> {
+        const SQL: &str = "INSERT OR REPLACE INTO outbox (id, project, restated, edited) \
+            SELECT ?1, shares.project, ?3 OR ifnull(restated, 0), ?4 OR ifnull(edited, 0) \
+            FROM shares LEFT JOIN outbox ON outbox.id = ?1 WHERE shares.project = ?2";
+        if new.kind.is_memory() && !self.is_replaying {
+            let restated = (old.status, &old.superseded_by) != (new.status, &new.superseded_by);
+            self.run(SQL, (&new.id, new.project, restated, (&old.text, &old.title) != (&new.text, &new.title)))?;
+        }
+        Ok(())
     }
 
     fn put(&self, record: &Record) -> Result<()> {
         const SQL: &str = "INSERT INTO records (key, project, id, ref, kind, status, pinned, created_at, updated_at, superseded_by, title, \
-            topic, workstream, speaker, turn, host, branch, git_commit, detail, text, fingerprint) \
-            VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18, ?19, ?20, ?21) \
+            topic, workstream, speaker, turn, host, branch, git_commit, detail, text, fingerprint, author, editor) \
+            VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18, ?19, ?20, ?21, ?22, ?23) \
             ON CONFLICT (key) DO UPDATE SET project = ?2, kind = ?5, status = ?6, pinned = ?7, updated_at = ?9, superseded_by = ?10, \
-            title = ?11, topic = ?12, workstream = ?13, host = ?16, branch = ?17, git_commit = ?18, detail = ?19, text = ?20, fingerprint = ?21";
+            title = ?11, topic = ?12, workstream = ?13, host = ?16, branch = ?17, git_commit = ?18, detail = ?19, text = ?20, fingerprint = ?21, \
+            author = ?22, editor = ?23";
         let r = record;
         #[rustfmt::skip]
         let values = params![
             r.key, r.project, r.id, r.reference, r.kind, r.status, r.pinned, r.created_at, r.updated_at, r.superseded_by, r.title,
             r.topic, r.workstream, r.speaker, r.turn, r.host, r.branch, r.commit, r.detail, r.text, r.fingerprint(),
+            r.author, r.editor,
         ];
         self.run(SQL, values).map(drop)
     }
@@ -305,6 +334,7 @@ impl Writer<'_> {
     /// Deletes a record with everything that hangs on its key.
     pub fn delete(&mut self, record: &Record) -> Result<()> {
         self.index.remove(record.project, record.key, &record.terms());
+        self.note_for_team(record, record)?;
         for sql in [
             "DELETE FROM records WHERE key = ?",
             "DELETE FROM revisions WHERE record = ?",

@@ -15,9 +15,13 @@ use reqwest::{
     redirect::Policy,
 };
 use sha2::{Digest, Sha256};
-use url::{Host, Url};
+use url::Url;
 
-use super::{VERSION, files, hex, switch};
+use super::{
+    files, hex,
+    http::{self, is_plain_loopback},
+    switch,
+};
 
 const ATTEMPTS: u32 = 3;
 const LONGEST_SILENCE: Duration = Duration::from_secs(15);
@@ -83,7 +87,7 @@ enum Failure {
 fn fetch<T>(url: &str, take: impl Fn(Response, Instant) -> Result<T, Failure>) -> Result<T> {
     ensure!(!offline(), "REMEM_OFFLINE is set, so {url} was not downloaded");
     let address = Url::parse(url).with_context(|| format!("{url} is not a URL"))?;
-    ensure!(address.scheme() == "https" || is_plain_loopback(&address), "{url} is refused: downloads must use HTTPS");
+    ensure!(http::is_private(&address), "{url} is refused: downloads must use HTTPS");
     let (client, deadline) = (client(&address)?, Instant::now() + LONGEST_DOWNLOAD);
     let mut attempt = 1;
     loop {
@@ -96,22 +100,7 @@ fn fetch<T>(url: &str, take: impl Fn(Response, Instant) -> Result<T, Failure>) -
     }
 }
 
-fn is_plain_loopback(url: &Url) -> bool {
-    url.scheme() == "http"
-        && match url.host() {
-            Some(Host::Ipv4(address)) => address.is_loopback(),
-            Some(Host::Ipv6(address)) => address.is_loopback(),
-            host => host == Some(Host::Domain("localhost")),
-        }
-}
-
 fn client(first: &Url) -> Result<Client> {
-    // Fails only when a provider is installed already.
-    #[expect(
-        deprecated,
-        reason = "the post-quantum provider adds a large C build, and what we fetch is public and pinned"
-    )]
-    let _ = rustls::crypto::ring::default_provider().install_default();
     let local = is_plain_loopback(first);
     let redirects =
         Policy::custom(move |hop| match hop.url().scheme() == "https" || (local && is_plain_loopback(hop.url())) {
@@ -119,10 +108,7 @@ fn client(first: &Url) -> Result<Client> {
             true => hop.error("too many redirects"),
             false => hop.error("it redirects to an address without HTTPS"),
         });
-    let builder = Client::builder().user_agent(format!("remem/{VERSION}")).redirect(redirects).timeout(LONGEST_SILENCE);
-    // Plain HTTP is safe only while it stays on this machine, so it never goes through a proxy.
-    let builder = if local { builder.no_proxy() } else { builder };
-    builder.build().context("cannot set up HTTPS; check that the system's CA certificates are installed")
+    http::client(first, |builder| builder.redirect(redirects).timeout(LONGEST_SILENCE))
 }
 
 fn request(client: &Client, url: &Url) -> Result<Response, Failure> {

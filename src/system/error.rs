@@ -7,6 +7,11 @@ use std::{io, process::ExitCode};
 #[error("{0}")]
 pub struct Refused(pub String);
 
+/// The team server needs a sign-in first. It exits 3.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct SignedOut(pub String);
+
 /// Returns early with a [`Refused`] error.
 #[macro_export]
 macro_rules! refuse {
@@ -22,5 +27,9 @@ pub fn report(program: &str, error: &anyhow::Error, message: &str) -> ExitCode {
         return ExitCode::SUCCESS;
     }
     eprintln!("{program}: {message}");
-    ExitCode::from(if error.is::<Refused>() { 2 } else { 1 })
+    ExitCode::from(match () {
+        _ if error.is::<Refused>() => 2,
+        _ if error.is::<SignedOut>() => 3,
+        _ => 1,
+    })
 }

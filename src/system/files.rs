@@ -88,6 +88,11 @@ impl Lock {
         Ok(Self(file))
     }
 
+    /// Waits, unless another process is waiting already: a third job would find nothing left to do.
+    pub fn next_in_line(path: &Path) -> Result<Option<Self>> {
+        Self::attempt(&path.with_extension("queue"))?.map(|_place| Self::wait(path)).transpose()
+    }
+
     /// `None` if another process holds it.
     pub fn attempt(path: &Path) -> Result<Option<Self>> {
         let file = open_private(path)?;

@@ -9,7 +9,11 @@ use super::variable;
 const DEFAULT: &str = ".local/share/remem";
 
 #[derive(Clone, Debug)]
-pub struct Home(PathBuf);
+pub struct Home {
+    root: PathBuf,
+    /// Where the settings and models are. A server's replicas use the server's.
+    shared: PathBuf,
+}
 
 impl Home {
     /// XDG variables are ignored on purpose: hosts strip them, and must open the same store as the CLI.
@@ -23,69 +27,100 @@ impl Home {
             "remem's home {} is a relative path, which would give each folder its own store; set REMEM_HOME to an absolute path",
             root.display()
         );
-        Ok(Self(root))
+        Ok(Self::at(root))
     }
 
     pub fn at(root: impl Into<PathBuf>) -> Self {
-        Self(root.into())
+        let root = root.into();
+        Self { shared: root.clone(), root }
+    }
+
+    /// A store and indexes of their own, in `folder`.
+    pub fn within(&self, folder: impl AsRef<Path>) -> Self {
+        Self { root: self.root.join(folder), shared: self.shared.clone() }
     }
 
     pub fn root(&self) -> &Path {
-        &self.0
+        &self.root
     }
 
     pub fn is_default(&self) -> bool {
-        user_home().is_ok_and(|home| home.join(DEFAULT) == self.0)
+        user_home().is_ok_and(|home| home.join(DEFAULT) == self.root)
     }
 
     /// The hosts' files as they were before we added to them.
     pub fn config_backups(&self) -> PathBuf {
-        self.0.join("config-backups")
+        self.root.join("config-backups")
     }
 
     /// What hooks note between runs.
     pub fn hook_state(&self) -> PathBuf {
-        self.0.join("hooks")
+        self.root.join("hooks")
     }
 
     pub fn models(&self) -> PathBuf {
-        self.0.join("models")
+        self.shared.join("models")
     }
 
     /// The code indexes, which can be deleted at any time.
     pub fn code(&self) -> PathBuf {
-        self.0.join("code")
+        self.root.join("code")
     }
 
     pub fn app_token(&self) -> PathBuf {
-        self.0.join("app-token")
+        self.root.join("app-token")
     }
 
     pub fn store(&self) -> PathBuf {
-        self.0.join("memory.db")
+        self.root.join("memory.db")
     }
 
     pub fn settings(&self) -> PathBuf {
-        self.0.join("config.toml")
+        self.shared.join("config.toml")
     }
 
     /// Copies of the store, taken before a migration.
     pub fn backups(&self) -> PathBuf {
-        self.0.join("backups")
+        self.root.join("backups")
     }
 
     /// The runtime that hooks call. The path outlives every plugin upgrade.
     pub fn runtime(&self) -> PathBuf {
-        self.0.join("bin/remem")
+        self.root.join("bin/remem")
     }
 
     /// Runtimes by version, and the launcher's notes about them.
     pub fn runtimes(&self) -> PathBuf {
-        self.0.join("runtimes")
+        self.root.join("runtimes")
+    }
+
+    /// The team server that this machine is signed in to, and its tokens.
+    pub fn login(&self) -> PathBuf {
+        self.root.join("team/login.json")
+    }
+
+    /// How the last sync went.
+    pub fn last_sync(&self) -> PathBuf {
+        self.root.join("team/last-sync.json")
+    }
+
+    /// Written when a hook offers a sign-in that is not taken up.
+    pub fn declined_sign_in(&self) -> PathBuf {
+        self.root.join("team/declined")
+    }
+
+    /// All that a team server without PostgreSQL must not lose.
+    pub fn ledger(&self) -> PathBuf {
+        self.root.join("server/ledger.db")
+    }
+
+    /// A team server's searchable copies of the ledger, which can be deleted while it is stopped.
+    pub fn replicas(&self) -> PathBuf {
+        self.root.join("server/replicas")
     }
 
     pub fn lock(&self, job: &str) -> PathBuf {
-        self.0.join("locks").join(job)
+        self.root.join("locks").join(job)
     }
 }
 

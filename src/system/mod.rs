@@ -5,9 +5,12 @@ pub mod error;
 pub mod files;
 pub mod home;
 pub mod host;
+pub mod http;
 pub mod lines;
 pub mod process;
 pub mod settings;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 /// The version of this build, which every manifest repeats.
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
@@ -26,4 +29,9 @@ pub fn switch(name: &str) -> bool {
 pub fn hex(bytes: &[u8]) -> String {
     let digit = |nibble: u8| char::from(b"0123456789abcdef"[usize::from(nibble)]);
     bytes.iter().flat_map(|byte| [digit(byte >> 4), digit(byte & 15)]).collect()
+}
+
+/// Locks a mutex, whether or not a thread has panicked with it: a server goes on after a bug in one call.
+pub fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -3,7 +3,8 @@
 use std::{
     borrow::Cow,
     env,
-    io::{self, Read},
+    ffi::OsStr,
+    io::{self, Read, Seek},
     os::unix::{fs::PermissionsExt, process::CommandExt},
     path::{Path, PathBuf},
     process::{Child, Command, Output, Stdio},
@@ -46,6 +47,44 @@ fn read_up_to(pipe: Option<impl Read>, limit: u64) -> Vec<u8> {
 /// Starts a job that holds none of our pipes and survives the host's killing of our process group.
 pub fn detach(command: &mut Command) -> io::Result<Child> {
     command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).process_group(0).spawn()
+}
+
+/// Detaches a job, and collects it if this process outlives it.
+pub fn leave_running(command: &mut Command) -> io::Result<()> {
+    let mut job = detach(command)?;
+    thread::Builder::new().spawn(move || job.wait()).map(drop)
+}
+
+/// Starts one of our own jobs as [`detach`] does. If it ends within `wait`, returns its exit code and its complaint.
+pub fn detach_and_watch(job: &mut Command, wait: Duration) -> io::Result<Option<(i32, String)>> {
+    // Not a pipe, which would break under a job that outlives us.
+    let mut complaint = tempfile::tempfile()?;
+    let mut job =
+        job.stdin(Stdio::null()).stdout(Stdio::null()).stderr(complaint.try_clone()?).process_group(0).spawn()?;
+    let (sender, ended) = mpsc::channel();
+    thread::spawn(move || sender.send(job.wait()));
+    let Some(code) = ended.recv_timeout(wait).ok().transpose()?.and_then(|status| status.code()) else {
+        return Ok(None);
+    };
+    complaint.rewind()?;
+    Ok(Some((code, io::read_to_string(complaint)?.trim_start_matches("remem: ").trim_end().to_owned())))
+}
+
+/// One of this program's own commands.
+pub fn own_job(name: &str) -> io::Result<Command> {
+    let mut job = Command::new(env::current_exe()?);
+    job.arg(name);
+    Ok(job)
+}
+
+/// Whether a browser that we open would be seen.
+pub fn has_screen() -> bool {
+    let is_set = |name| super::variable(name).is_some();
+    if cfg!(target_os = "macos") { !is_set("SSH_CONNECTION") } else { is_set("DISPLAY") || is_set("WAYLAND_DISPLAY") }
+}
+
+pub fn open_in_browser(page: impl AsRef<OsStr>) -> io::Result<()> {
+    leave_running(Command::new(if cfg!(target_os = "macos") { "open" } else { "xdg-open" }).arg(page))
 }
 
 /// The first executable called `name` on `PATH`. Relative entries are skipped, since they lead into the user's workspace.

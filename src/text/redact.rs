@@ -59,10 +59,11 @@ const RULES: &[Rule] = &[
             "sg.",
             "hooks.slack",
             "age-secret",
+            "remem_",
         ],
         pattern: concat!(
             r"\b((?:sk-|xai-|pypi-|glpat-|github_pat_|xox[a-z]-|xapp-|ya29\.|AIza|AGE-SECRET-KEY-)[\w-]{16,}",
-            r"|(?:[sr]k_live|[sr]k_test|whsec|gh[pousr]|npm|hf|gsk|shpat|dop_v1)_[A-Za-z0-9]{16,}|A[KS]IA[A-Z0-9]{16}",
+            r"|(?:[sr]k_live|[sr]k_test|whsec|gh[pousr]|npm|hf|gsk|shpat|dop_v1)_[A-Za-z0-9]{16,}|A[KS]IA[A-Z0-9]{16}|remem_[a-z0-9]{52}",
             r"|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*|SG\.[\w-]{16,}\.[\w-]{16,}|hooks\.slack\.com/services/[\w/]{20,})",
         ),
         is_secret: |found| {

@@ -20,6 +20,16 @@ impl Time {
         Timestamp::now().into()
     }
 
+    /// Now, or just after this instant if the clock is behind it. So an edit is always later than what it edits.
+    pub fn next(self) -> Self {
+        Self::now().max(Self(self.0 + 1))
+    }
+
+    /// Whether this was within the last `milliseconds`. A time in the future is not: the clock has been set back.
+    pub fn is_within(self, milliseconds: i64) -> bool {
+        (0..milliseconds).contains(&(Self::now().0 - self.0))
+    }
+
     /// Seconds or milliseconds: as seconds, the larger numbers would lie past the year 5000.
     pub fn from_epoch(number: i64) -> Self {
         Self(if number.unsigned_abs() < 100_000_000_000 { number * 1000 } else { number })

@@ -72,10 +72,10 @@ impl Entry {
     }
 
     /// Removes secrets from every field, and enforces the limits that a capture has.
-    pub(super) fn clean(&mut self) -> Result<()> {
+    pub fn clean(&mut self) -> Result<()> {
         let Self { record, session, parent_session, files, history, .. } = self;
         record.text = clean_text(&record.text)?;
-        let Record { title, topic, speaker, workstream, host, branch, commit, .. } = record;
+        let Record { title, topic, speaker, workstream, host, branch, commit, author, editor, .. } = record;
         let labels = [
             ("title", title),
             ("topic", topic),
@@ -83,6 +83,8 @@ impl Entry {
             ("workstream", workstream),
             ("host", host),
             ("branch", branch),
+            ("author", author),
+            ("editor", editor),
         ];
         for (field, label) in
             labels.into_iter().chain([("commit", commit), ("session", session), ("parent session", parent_session)])

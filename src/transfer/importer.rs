@@ -8,7 +8,7 @@ use super::Entry;
 use crate::{
     memory::{
         anchor,
-        capture::{make_current, twin_of, with_topic_of},
+        capture::{make_current, settle_topic, twin_of},
         govern::Action,
         revision::{has_said, revise},
         workstream::Workstream,
@@ -18,7 +18,7 @@ use crate::{
     store::{
         Store, Writer, id,
         index::{Doc, Scope},
-        record::{GLOBAL, Kind, Record, Status, is_forgotten},
+        record::{GLOBAL, Kind, Record, is_forgotten},
     },
     system::error::Refused,
     text::{one_line, redact::redact, terms::Terms, time::Time},
@@ -230,23 +230,16 @@ fn revert(writer: &mut Writer, stored: &Record) -> Result<bool> {
 /// A stored memory takes what its edited export says, unless it has said that before and moved on.
 fn update(writer: &mut Writer, stored: &Record, given: Record, is_exported: bool) -> Result<bool> {
     let (kind, topic) = if is_exported { (given.kind, given.topic) } else { (stored.kind, stored.topic.clone()) };
-    let mut new =
-        Record { kind, topic, title: given.title, text: given.text, updated_at: Time::now(), ..stored.clone() };
+    let mut new = Record {
+        kind,
+        topic,
+        title: given.title,
+        text: given.text,
+        updated_at: stored.updated_at.next(),
+        ..stored.clone()
+    };
     let is_news = stored.kind.is_memory() && kind.is_memory() && !has_said(writer, stored, &new)?;
     is_news.then(|| revise(writer, stored, &mut new)).transpose().map(|done| done.is_some())
-}
-
-/// Of two memories with one topic, the later is current, whichever is imported first.
-fn settle_topic(writer: &mut Writer, memory: &mut Record) -> Result<()> {
-    if memory.status == Status::Current {
-        match with_topic_of(writer, memory)?.into_iter().find(|other| other.updated_at > memory.updated_at) {
-            Some(later) => {
-                (memory.status, memory.superseded_by, memory.pinned) = (Status::Superseded, Some(later.id), false)
-            }
-            None => drop(make_current(writer, memory, Vec::new())?),
-        }
-    }
-    Ok(())
 }
 
 /// The sessions that one batch adds to, each with its next free key.

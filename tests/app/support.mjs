@@ -13,7 +13,7 @@ import { chromium } from 'playwright-core';
 const root = path.resolve(import.meta.dirname, '../..');
 const binary = process.env.REMEM_UNDER_TEST ?? path.join(root, 'target/debug/remem');
 
-export async function startApp({ filled, prepare }) {
+export function scratchHome() {
   const home = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), 'remem-app-')));
   const shop = path.join(home, 'shop');
   const options = { cwd: shop, encoding: 'utf8', env: { HOME: home, PATH: '/usr/local/bin:/usr/bin:/bin', REMEM_OFFLINE: '1' } };
@@ -24,6 +24,12 @@ export async function startApp({ filled, prepare }) {
   const remem = (args, input) => execFileSync(binary, args, { ...options, input });
   write('shop/total.py', 'def total(cents):\n    return sum(cents)\n');
   execFileSync('sh', ['-c', 'git init -qb main && git add -A && git -c user.name=dev -c user.email=dev@example.invalid commit -qm Start'], options);
+  const start = (args, errors) => spawn(binary, args, { ...options, stdio: ['ignore', 'pipe', errors] });
+  return { home, shop, write, remem, start, remove: () => fs.rmSync(home, { recursive: true }) };
+}
+
+export async function startApp({ filled, prepare }) {
+  const { home, shop, write, remem, start, remove } = scratchHome();
   if (filled) {
     for (const [name, folder] of [['claude', '.claude/projects/p'], ['codex', '.codex/sessions']]) {
       write(`${folder}/t.jsonl`, fs.readFileSync(path.join(root, `tests/transcripts/${name}.jsonl`), 'utf8').replaceAll('/home/dev/shop', shop));
@@ -33,7 +39,7 @@ export async function startApp({ filled, prepare }) {
     remem(['on', 'session-start', '--host', 'claude'], JSON.stringify({ session_id: '7a0a301e-d468-45ba-abc6-81f3098af8ba' }));
   }
   prepare?.(remem, write, shop);
-  const server = spawn(binary, ['app', '--port', '0', '--no-open'], { ...options, stdio: ['ignore', 'pipe', 'inherit'] });
+  const server = start(['app', '--port', '0', '--no-open'], 'inherit');
   const [link] = await once(createInterface(server.stdout), 'line');
   const { origin, port, searchParams } = new URL(link);
   const token = searchParams.get('token');
@@ -44,7 +50,7 @@ export async function startApp({ filled, prepare }) {
   const stop = async () => {
     server.kill();
     await once(server, 'exit');
-    fs.rmSync(home, { recursive: true });
+    remove();
   };
   return { home, link, origin, port, token, remem, write, mcp, stop };
 }

@@ -7,7 +7,7 @@ const labels = (record) =>
   h('div.row', {}, badge(record.kind), record.pinned && badge('pinned'), record.status !== 'current' && badge(record.status, 'warn'),
     record.stale?.map(({ path, drift }) => badge(`may be stale: ${path} ${drift}`, 'warn')),
     record.unmerged && badge(`from unmerged branch ${record.branch}`, 'warn'),
-    muted([when(record.updated_at), record.speaker, record.project].filter(Boolean).join(' · ')));
+    muted([when(record.updated_at), record.speaker, record.author && `by ${record.author}`, record.editor && `edited by ${record.editor}`, record.project].filter(Boolean).join(' · ')));
 
 /** @type {(record: Stored) => Child} */
 const recordRow = (record) => {

@@ -6,7 +6,7 @@ type View = (query: Fields) => Promise<Child>;
 
 interface Stored {
   id: string; kind: string; status: string; text: string; created_at: string; updated_at: string; pinned?: boolean;
-  title?: string; topic?: string; speaker?: string; host?: string; branch?: string; commit?: string; superseded_by?: string;
+  title?: string; topic?: string; speaker?: string; author?: string; editor?: string; host?: string; branch?: string; commit?: string; superseded_by?: string;
   project?: string; unmerged?: boolean; stale?: { path: string; drift: string }[]; snippet?: string;
 }
 interface Session { parent: string | null; host: string; name: string; branch: string | null; started_at: string; ended_at: string }

@@ -54,6 +54,8 @@ CREATE TABLE records (
     branch TEXT,
     git_commit TEXT,
     ref TEXT,
+    author TEXT,
+    editor TEXT,
     fingerprint INTEGER,
     used_at INTEGER,
     confirmed_at INTEGER,

@@ -83,7 +83,8 @@ impl<'a> Hosts<'a> {
                     .arg(prompt)
             }
             Host::Claude => {
-                let allowed = ["--allowedTools", "Bash", "Write", "mcp__plugin_remem_remem", "mcp__remem"];
+                let allowed =
+                    ["--allowedTools", "Bash", "Write", "mcp__plugin_remem_remem", "mcp__remem", "mcp__remem-team"];
                 command.env("ANTHROPIC_BASE_URL", &model.url).args(["-p", prompt]).args(options).args(allowed)
             }
         };

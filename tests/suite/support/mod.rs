@@ -5,7 +5,10 @@ pub mod http;
 pub mod mcp;
 pub mod model;
 pub mod plugin;
+pub mod postgres;
 pub mod sessions;
+pub mod team;
+pub mod terminal;
 
 use std::{
     ffi::OsStr,
@@ -13,7 +16,8 @@ use std::{
     io::Write,
     os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
-    process::{Command, Stdio},
+    process::{Child, Command, Stdio},
+    sync::atomic::{AtomicU16, Ordering},
     time::{Duration, Instant},
 };
 
@@ -141,6 +145,15 @@ impl Sandbox {
     }
 }
 
+/// A process that is killed when the test ends.
+pub struct Running(pub Child);
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        let _ = self.0.kill().and_then(|()| self.0.wait());
+    }
+}
+
 #[derive(Debug)]
 pub struct Ran {
     pub code: Option<i32>,
@@ -231,6 +244,15 @@ pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
         assert!(Instant::now() < deadline, "gave up waiting until {what}");
         std::thread::sleep(Duration::from_millis(20));
     }
+}
+
+/// A port that can be given up and taken again: it is below those that the system hands out by itself.
+pub fn free_port() -> u16 {
+    static NEXT: AtomicU16 = AtomicU16::new(0);
+    let ports = std::iter::repeat_with(|| {
+        20_000 + (std::process::id() % 40) as u16 * 300 + NEXT.fetch_add(1, Ordering::SeqCst)
+    });
+    ports.take(300).find(|&port| std::net::TcpListener::bind(("127.0.0.1", port)).is_ok()).unwrap()
 }
 
 /// The running processes whose command line mentions `text`.

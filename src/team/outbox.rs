@@ -1,0 +1,53 @@
+//! The shared memories that changed in this store, and that the ledger does not have yet.
+
+use anyhow::Result;
+use rusqlite::Connection;
+
+use super::{Change, change};
+use crate::store::{Sql, Writer, index::Scope, record::Record};
+
+pub struct Waiting {
+    pub number: i64,
+    pub id: String,
+    pub project: Scope,
+    /// Whether its status was changed.
+    pub restated: bool,
+    /// Whether its words were.
+    pub edited: bool,
+}
+
+impl Waiting {
+    /// Oldest first. Without a project, those of all.
+    pub fn first(db: &Connection, project: Option<Scope>, most: i64) -> Result<Vec<Self>> {
+        let sql = "SELECT number, id, project, restated, edited FROM outbox WHERE ?1 IS NULL OR project = ?1 ORDER BY number LIMIT ?2";
+        db.all(sql, (project, most), |row| {
+            let (number, id, project, restated, edited) = row.try_into()?;
+            Ok(Self { number, id, project, restated, edited })
+        })
+    }
+
+    pub fn change(&self, db: &Connection) -> Result<Change> {
+        Ok(match Record::with_id(db, &self.id)? {
+            Some(memory) => Change::Memory(change::shared_state(db, &memory)?.into()),
+            None => Change::Forgotten(self.id.clone()),
+        })
+    }
+
+    /// A memory that has changed again meanwhile has a new number, and stays.
+    pub fn clear(&self, writer: &Writer) -> Result<()> {
+        writer.run("DELETE FROM outbox WHERE number = ?", [self.number]).map(drop)
+    }
+}
+
+pub fn count(db: &Connection, project: Scope) -> Result<usize> {
+    db.count("SELECT count(*) FROM outbox WHERE project = ?", [project])
+}
+
+/// Grows with each change.
+pub fn newest(db: &Connection) -> Result<i64> {
+    Ok(db.value("SELECT max(number) FROM outbox", [])?.unwrap_or(0))
+}
+
+pub(super) fn is_restated(db: &Connection, id: &str) -> Result<bool> {
+    Ok(db.value("SELECT restated FROM outbox WHERE id = ?", [id])?.unwrap_or(false))
+}
