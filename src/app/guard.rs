@@ -11,13 +11,14 @@ use axum::{
     middleware::Next,
     response::{IntoResponse, Response},
 };
-use sha2::{Digest, Sha256};
 
 use crate::{
     store::id,
     system::{
         files::{self, Lock},
         home::Home,
+        http::credentials,
+        sha256,
     },
 };
 
@@ -35,11 +36,8 @@ pub fn token(home: &Home) -> Result<String> {
 }
 
 pub async fn require_token(State(token): State<Arc<String>>, request: Request, next: Next) -> Response {
-    let given = request.headers().get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
     // Comparing digests tells an observer of the time nothing about the token.
-    if given.is_some_and(|(scheme, given)| {
-        scheme.eq_ignore_ascii_case("bearer") && Sha256::digest(given) == Sha256::digest(&*token)
-    }) {
+    if credentials(request.headers(), "bearer").is_some_and(|given| sha256(given) == sha256(&*token)) {
         return next.run(request).await;
     }
     (

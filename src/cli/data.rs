@@ -8,8 +8,11 @@ use std::{
 use anyhow::{Result, bail};
 
 use super::{Context, output};
-use crate::ops::transfer::{Export, Import};
-use crate::text::count;
+use crate::{
+    ops::transfer::{Export, Import},
+    store,
+    text::count,
+};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -70,11 +73,11 @@ impl Command {
             }
             Self::FetchModels => remem.fetch_due_models(),
             Self::Backup { file } => {
-                remem.store.back_up_to(&file)?;
+                store::back_up(&remem.store, &file)?;
                 out.show_as(
                     &file,
                     format!(
-                        "Saved {}. To restore it, close your agents and copy it over {}.\n",
+                        "Saved {}. To restore it, close your agents, delete any -wal and -shm files beside {}, and copy it over that.\n",
                         file.display(),
                         home.store().display()
                     ),

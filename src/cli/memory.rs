@@ -128,15 +128,16 @@ impl Command {
 }
 
 fn typed_or_piped(text: String) -> Result<String> {
-    if text != "-" {
-        return Ok(text);
-    }
-    let mut piped = Vec::new();
-    io::stdin().take(MAX_TEXT_BYTES as u64 + 1).read_to_end(&mut piped)?;
-    if piped.len() > MAX_TEXT_BYTES {
+    if text == "-" { read_text(io::stdin()) } else { Ok(text) }
+}
+
+fn read_text(input: impl io::Read) -> Result<String> {
+    let mut bytes = Vec::new();
+    input.take(MAX_TEXT_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    if bytes.len() > MAX_TEXT_BYTES {
         refuse!("the text is too long: the limit is {MAX_TEXT_BYTES} bytes. Save the conclusion, or split it");
     }
-    String::from_utf8(piped).context("the text is not UTF-8")
+    String::from_utf8(bytes).context("the text is not UTF-8")
 }
 
 pub fn text_from_editor(remem: &Remem, id: &str) -> Result<String> {
@@ -152,5 +153,5 @@ pub fn text_from_editor(remem: &Remem, id: &str) -> Result<String> {
     let script = format!("{} \"$1\"", editor.to_string_lossy());
     let status = process::Command::new("/bin/sh").args(["-c", &script, "editor"]).arg(draft.path()).status()?;
     ensure!(status.success(), "the editor failed ({status}), so nothing was changed");
-    Ok(fs::read_to_string(&draft)?)
+    read_text(fs::File::open(&draft)?)
 }

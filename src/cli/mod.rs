@@ -20,7 +20,7 @@ use self::output::Output;
 use crate::{
     hooks, mcp,
     ops::{Caller, Remem},
-    store, sync,
+    store,
     system::{error::report, home::Home},
 };
 
@@ -69,6 +69,9 @@ enum Command {
     /// The capture that a hook leaves running
     #[command(hide = true)]
     CatchUp,
+    /// The rest of a forget that was cut off
+    #[command(hide = true)]
+    Scrub,
     /// Open the local app: see, search and correct what the agents remember
     App(app::Command),
     /// Serve MCP on standard input and output
@@ -98,7 +101,7 @@ impl Context {
 /// Whatever a command changed in a shared project is sent once it is done.
 impl Drop for Context {
     fn drop(&mut self) {
-        self.remem.get().iter().for_each(|remem| sync::nudge(&remem.store));
+        self.remem.get().iter().for_each(|remem| remem.nudge());
     }
 }
 
@@ -148,6 +151,8 @@ fn run(cli: Cli) -> Result<()> {
         Command::Team(command) => command.run(&context()?),
         Command::On { .. } => crate::refuse!("`on` must be the first argument"),
         Command::CatchUp => hooks::catch_up(context()?.open()?),
+        // Its own store, since the context's would start the next job on closing.
+        Command::Scrub => Remem::open(&Home::locate()?)?.store.scrub(),
         Command::Mcp => mcp::serve(),
         Command::Completions { shell } => {
             let mut script = Vec::new();

@@ -215,14 +215,8 @@ impl CodeIndex {
         let copy = folder.join(hash(files::stamp(&source)?.as_bytes()));
         if !copy.exists() {
             // Older copies go, but not while another process may have just made one.
-            let is_old =
-                |entry: &fs::DirEntry| entry.metadata().is_ok_and(|file| Time::now().0 - file.ctime() * 1000 > 60_000);
-            fs::read_dir(&folder)
-                .into_iter()
-                .flatten()
-                .flatten()
-                .filter(is_old)
-                .for_each(|old| drop(fs::remove_file(old.path())));
+            let is_old = |old: &PathBuf| old.metadata().is_ok_and(|file| Time::now().0 - file.ctime() * 1000 > 60_000);
+            files::entries(&folder).filter(is_old).for_each(|old| drop(fs::remove_file(old)));
             let (mut original, mut staged) = (fs::File::open(source).ok()?, files::stage_beside(&copy).ok()?);
             std::io::copy(&mut original, &mut staged).ok()?;
             // Git tells which entries it can trust by this time.

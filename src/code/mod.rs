@@ -14,13 +14,13 @@ mod tree;
 mod view;
 
 use std::{
-    fs,
+    fs, io,
     os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
     time::Duration,
 };
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use rusqlite::{Connection, ErrorCode};
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -72,12 +72,12 @@ impl CodeIndex {
                 .for_each(|extension| drop(fs::remove_file(path.with_extension(extension))));
             attempt()
         });
-        // Without its code, the error is not mistaken for one of the memory store's.
-        outcome.map_err(|error| {
-            if store::error_code(&error).is_some() {
-                anyhow!("the code index {} failed: {error}. It is safe to delete", path.display())
-            } else {
-                error
+        // As an I/O error it is still a fault of storage, but is not mistaken for one of the memory store's.
+        outcome.map_err(|error| match store::error_code(&error) {
+            None => error,
+            Some(_) => {
+                let advice = "Check that the disk is not full; the index is safe to delete";
+                io::Error::other(format!("the code index {} failed: {error}. {advice}", path.display())).into()
             }
         })
     }

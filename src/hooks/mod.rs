@@ -16,7 +16,7 @@ use self::payload::Payload;
 use crate::{
     hosts::{hooks::Event, pulse::Pulse},
     ops::{Place, Remem},
-    store, sync,
+    store,
     system::{home::Home, host::Host, settings::Settings},
 };
 
@@ -79,7 +79,7 @@ impl Hook {
     /// `None` in an excluded project.
     fn open(&self) -> Result<Option<(Remem, Place)>> {
         let remem = Remem::open_within(&self.home, PATIENCE)?;
-        sync::nudge(&remem.store);
+        remem.nudge();
         let place = remem.place_at(&self.payload.cwd.clone().map_or_else(std::env::current_dir, Ok)?)?;
         Ok((!remem.is_excluded(&place)?).then_some((remem, place)))
     }

@@ -67,20 +67,16 @@ fn parse(text: &str) -> Vec<Injection> {
     text.lines().filter_map(|line| serde_json::from_str(line).ok()).collect()
 }
 
-fn files_in(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
-}
-
 /// Every id that a recent session was given.
 pub fn ever_given(home: &Home) -> HashSet<String> {
-    let logs = files_in(&home.hook_state().join("sessions")).filter_map(|path| fs::read_to_string(path).ok());
+    let logs = files::entries(&home.hook_state().join("sessions")).filter_map(|path| fs::read_to_string(path).ok());
     logs.flat_map(|log| parse(&log)).flat_map(|injection| injection.ids).collect()
 }
 
 pub fn prune(home: &Home) {
     let is_old =
         |path: &PathBuf| Time::modified(path).is_some_and(|time| time.0 < Time::now().0 - KEPT_DAYS * Time::DAY);
-    files_in(&home.hook_state().join("sessions")).filter(is_old).for_each(|path| drop(fs::remove_file(path)));
+    files::entries(&home.hook_state().join("sessions")).filter(is_old).for_each(|path| drop(fs::remove_file(path)));
 }
 
 /// A note that a transcript has more to read. It stays until that is done, whatever becomes of the hook that left it.
@@ -97,7 +93,7 @@ impl Pending {
     }
 
     pub fn all<T: DeserializeOwned>(home: &Home) -> impl Iterator<Item = (Self, T)> + use<T> {
-        files_in(&home.hook_state().join("pending")).filter_map(|path| {
+        files::entries(&home.hook_state().join("pending")).filter_map(|path| {
             let source = serde_json::from_str(fs::read_to_string(&path).ok()?.lines().next()?).ok()?;
             Some((Self(path), source))
         })

@@ -1,7 +1,7 @@
 //! One planned edit of somebody else's file.
 
 use std::{
-    fs, io,
+    fs,
     os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
 };
@@ -9,7 +9,11 @@ use std::{
 use anyhow::{Context, Result, ensure};
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::system::{error::Refused, files, home::Home};
+use crate::system::{
+    error::Refused,
+    files::{self, read_exactly},
+    home::Home,
+};
 
 /// Takes a file's text, which is empty if there is no file, and gives the new text.
 pub type Edit<'a> = &'a dyn Fn(&str) -> Result<String>;
@@ -26,20 +30,20 @@ pub struct Change {
 impl Change {
     /// `None` if the file has what `add` would give it.
     pub fn adding(path: &Path, add: Edit) -> Result<Option<Self>> {
-        let before = read(path)?;
+        let before = read_exactly(path)?;
         let after = Some(edited(path, before.as_deref(), add)?);
         Ok((after != before).then(|| Self { path: path.to_owned(), before, after, is_addition: true }))
     }
 
     /// If nobody has touched the file since `add`, it goes back to the very bytes that it had.
     pub fn removing(home: &Home, path: &Path, add: Edit, remove: Edit) -> Result<Option<Self>> {
-        let Some(before) = read(path)? else { return Ok(None) };
+        let Some(before) = read_exactly(path)? else { return Ok(None) };
         let removed = edited(path, Some(&before), remove)?;
         let is_original = |old: &String| {
             let gives = |edit, text: &String| edited(path, Some(old), edit).is_ok_and(|edited| edited == *text);
             gives(add, &before) && gives(remove, old)
         };
-        let original = read(&backup(home, path))?.filter(is_original);
+        let original = read_exactly(&backup(home, path))?.filter(is_original);
         let after = original
             .map_or(Some(removed.clone()), |original| (!original.is_empty() || path.is_symlink()).then_some(original));
         Ok((removed != before).then(|| Self { path: path.to_owned(), before: Some(before), after, is_addition: false }))
@@ -60,7 +64,7 @@ impl Change {
     }
 
     pub fn apply(&self, home: &Home) -> Result<()> {
-        ensure!(read(&self.path)? == self.before, "{} changed just now; run this again", self.path.display());
+        ensure!(read_exactly(&self.path)? == self.before, "{} changed just now; run this again", self.path.display());
         if self.is_addition {
             files::write_atomically(&backup(home, &self.path), self.before.as_deref().unwrap_or("").as_bytes())?;
         }
@@ -74,13 +78,6 @@ impl Change {
 fn backup(home: &Home, path: &Path) -> PathBuf {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     home.config_backups().join(format!("{:016x}-{name}", xxh3_64(path.as_os_str().as_bytes())))
-}
-
-fn read(path: &Path) -> Result<Option<String>> {
-    match fs::read_to_string(path) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
-        text => text.map(Some).with_context(|| format!("cannot read {}", path.display())),
-    }
 }
 
 /// Runs `edit` on plain text, and gives the result the file's byte order mark and line endings.

@@ -5,10 +5,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use jsonc_parser::cst::{CstArray, CstNode};
 use serde_json::{Value, json};
-use sha2::{Digest, Sha256};
 
 use super::{json, server};
-use crate::system::{hex, home::Home, host::Host, process::shell_word};
+use crate::system::{home::Home, host::Host, process::shell_word, sha256};
 
 const TIMEOUT_SECONDS: u32 = 10;
 
@@ -150,10 +149,8 @@ pub fn installed(path: &Path) -> Result<Vec<Installed>> {
                 let hashed = format!(
                     r#"{{"event_name":"{trust_name}","hooks":[{{"async":false,"command":{command},"timeout":{timeout},"type":"command"}}]}}"#
                 );
-                let trust = (
-                    format!("{}:{trust_name}:{group}:{index}", path.display()),
-                    format!("sha256:{}", hex(&Sha256::digest(hashed))),
-                );
+                let trust =
+                    (format!("{}:{trust_name}:{group}:{index}", path.display()), format!("sha256:{}", sha256(hashed)));
                 found.push(Installed { event, command: command.as_str().unwrap_or("").to_owned(), trust });
             }
         }

@@ -32,8 +32,8 @@ pub fn runtime(home: &Home, version: &Version) -> PathBuf {
 
 /// Oldest first.
 pub fn versions(home: &Home) -> Vec<Version> {
-    let entries = fs::read_dir(home.runtimes()).into_iter().flatten().flatten();
-    let mut versions: Vec<Version> = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect();
+    let mut versions: Vec<Version> =
+        files::entries(&home.runtimes()).filter_map(|path| path.file_name()?.to_str()?.parse().ok()).collect();
     versions.sort();
     versions
 }

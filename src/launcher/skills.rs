@@ -6,9 +6,8 @@ use std::{
 };
 
 use anyhow::{Result, ensure};
-use sha2::{Digest, Sha256};
 
-use crate::system::{files, hex, host::Host};
+use crate::system::{files, host::Host, sha256};
 
 pub const SKILLS: &[(&str, &str)] = &[
     ("remem-memory", include_str!("../../skills/remem-memory/SKILL.md")),
@@ -42,7 +41,7 @@ pub fn survey(host: Host, project: Option<&Path>) -> Result<Vec<Skill>> {
         let state = match fs::read(&path) {
             Err(_) if !path.exists() => State::Missing,
             Ok(found) if found == content.as_bytes() => State::Current,
-            Ok(found) if files::read_text(&path.with_file_name(RECEIPT))? == Some(checksum(&found)) => State::Outdated,
+            Ok(found) if files::read_text(&path.with_file_name(RECEIPT))? == Some(sha256(&found)) => State::Outdated,
             _ => State::Edited,
         };
         Ok(Skill { path, content, state })
@@ -67,7 +66,7 @@ impl Skill {
     pub fn install(&self) -> Result<()> {
         if matches!(self.state, State::Missing | State::Outdated) {
             files::write_atomically(&self.path, self.content.as_bytes())?;
-            files::write_atomically(&self.path.with_file_name(RECEIPT), checksum(self.content.as_bytes()).as_bytes())?;
+            files::write_atomically(&self.path.with_file_name(RECEIPT), sha256(self.content).as_bytes())?;
         }
         Ok(())
     }
@@ -83,8 +82,4 @@ pub fn install(host: Host, project: Option<&Path>) -> Result<String> {
         skill.install().map(|()| format!("{}: {verdict}", skill.path.display()))
     };
     Ok(survey(host, project)?.into_iter().map(install).collect::<Result<Vec<_>>>()?.join("\n"))
-}
-
-fn checksum(content: &[u8]) -> String {
-    hex(&Sha256::digest(content))
 }

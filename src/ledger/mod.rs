@@ -16,14 +16,13 @@ pub mod workspaces;
 use std::{path::PathBuf, sync::Mutex};
 
 use anyhow::{Result, ensure};
-use sha2::{Digest, Sha256};
 
 pub use self::db::Db;
 use self::db::{Row, values};
 use crate::{
     refuse,
     store::id,
-    system::{hex, home::Home, locked},
+    system::{home::Home, locked, sha256},
 };
 
 /// Released migrations are never edited.
@@ -124,5 +123,5 @@ pub fn new_secret() -> String {
 
 /// Secrets are random and long, so a plain hash is enough.
 pub fn hash_of(secret: &str) -> String {
-    hex(&Sha256::digest(secret))
+    sha256(secret)
 }

@@ -12,8 +12,7 @@ use std::{
 
 use crate::{
     meaning::model::Model,
-    store::{PATIENCE, Store},
-    sync,
+    ops::Remem,
     system::{files, home::Home, process::own_job, settings::Settings},
 };
 
@@ -33,7 +32,7 @@ impl Background {
                 thread::sleep(DELAY);
                 let Ok(home) = Home::locate() else { return };
                 if home.login().exists() {
-                    Store::open(&home, PATIENCE).iter().for_each(sync::nudge);
+                    Remem::open(&home).iter().for_each(Remem::nudge);
                 }
                 let log = || {
                     Some(files::stamp(&home.store().with_extension("db-wal")).or_else(|| files::stamp(&home.store())))

@@ -28,7 +28,7 @@ pub use self::{
 };
 use crate::{
     ops::Remem,
-    store, sync,
+    store,
     system::{VERSION, home::Home, locked},
     text::{clip, redact::redact},
 };
@@ -59,7 +59,7 @@ impl Server {
         let attempt = || {
             let remem = kept.map_or_else(|| Remem::open(&home), Ok)?;
             let outcome = work(&remem);
-            sync::nudge(&remem.store);
+            remem.nudge();
             // A connection that met a storage fault may have cached what it saw, so the next call starts afresh.
             *slot = outcome.as_ref().err().and_then(store::error_code).is_none().then_some(remem);
             outcome

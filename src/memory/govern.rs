@@ -42,7 +42,11 @@ impl Action {
         let mut new = old.clone();
         let mut replaced = Vec::new();
         match self {
-            Self::Forget => return writer.delete(old).and_then(|()| writer.bury(&old.id)).map(|()| replaced),
+            Self::Forget => {
+                writer.delete(old)?;
+                writer.bury(&old.id)?;
+                return writer.ask_for_scrub().map(|()| replaced);
+            }
             Self::Retire => (new.status, new.pinned) = (Status::Retired, false),
             Self::Restore => replaced = make_current(writer, &mut new, Vec::new())?,
             Self::Pin | Self::Unpin => new.pinned = self == Self::Pin,

@@ -78,9 +78,9 @@ impl Remem {
             })?;
         }
         if confirm && action == Action::Forget {
-            self.store
-                .scrub()
-                .context("the records are forgotten, but their bytes may stay on disk until the next forget")?;
+            self.store.scrub().context(
+                "the records are forgotten, but their bytes are still on disk; remem tries again whenever it is used",
+            )?;
         }
         Ok(Governed { action, done: confirm, records, replaced, echoes })
     }

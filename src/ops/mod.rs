@@ -41,6 +41,7 @@ use crate::{
     meaning::Vectors,
     memory::MAX_TEXT_BYTES,
     store::{PATIENCE, Store, index::Doc},
+    sync,
     system::home::Home,
 };
 
@@ -70,6 +71,12 @@ impl Remem {
     /// For a server with several connections to one store, so that it holds the vectors once.
     pub fn open_with(home: &Home, vectors: Arc<Mutex<Vectors>>) -> Result<Self> {
         Ok(Self { vectors, ..Self::open(home)? })
+    }
+
+    /// Starts the background jobs that are due. Every face calls it, since there is no daemon to.
+    pub fn nudge(&self) {
+        sync::nudge(&self.store);
+        let _ = self.store.resume_scrub();
     }
 
     pub fn home(&self) -> &Home {

@@ -13,7 +13,10 @@ use crate::{
     memory::{clean_label, revision::has_said},
     project::{self, Project, Whereabouts},
     refuse,
-    store::record::{Record, Status, is_forgotten},
+    store::{
+        self,
+        record::{Record, Status, is_forgotten},
+    },
     system::{error::Refused, files, home::Home},
     text::count,
     transfer::{self, Entry, ImportReport, Importer, Source, export, markdown},
@@ -61,7 +64,7 @@ impl Remem {
             // The real thing, on a copy, is the only preview that cannot be wrong.
             let scratch = tempfile::TempDir::with_prefix_in(files::STAGING_PREFIX, self.home().root())?;
             let home = Home::at(scratch.path());
-            self.store.back_up_to(&home.store())?;
+            store::back_up(&self.store, &home.store())?;
             return Ok(ImportReport {
                 dry_run: true,
                 ..Self::open(&home)?.import(caller, &Import { dry_run: false, ..request.clone() })?

@@ -7,7 +7,7 @@ use std::{
 
 use axum::{
     extract::{ConnectInfo, FromRequestParts, Request, State},
-    http::{HeaderMap, HeaderValue, StatusCode, header, request::Parts},
+    http::{HeaderValue, StatusCode, header, request::Parts},
     middleware::Next,
     response::{IntoResponse, Response},
 };
@@ -16,7 +16,7 @@ use url::Url;
 use super::{Failure, Server, Shared};
 use crate::{
     ledger::grants::Access,
-    system::http,
+    system::http::{self, credentials},
     team::protocol::{READ, WRITE},
 };
 
@@ -40,12 +40,6 @@ impl Visit {
             "you may only read in this workspace; its operator can change your role",
         ))
     }
-}
-
-/// The credentials of an Authorization header with this scheme.
-pub fn credentials<'a>(headers: &'a HeaderMap, scheme: &str) -> Option<&'a str> {
-    let (given, credentials) = headers.get(header::AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
-    given.eq_ignore_ascii_case(scheme).then_some(credentials.trim())
 }
 
 pub async fn require_token(

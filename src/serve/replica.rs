@@ -75,8 +75,8 @@ impl Replica {
         if self.cursor() < head {
             let store = &locked(&self.writer).store;
             if self.cursor() < head {
-                let has_forgotten = ledger.read(|db| self.replay(store, db, head))?;
-                self.settle(store, has_forgotten)?;
+                ledger.read(|db| self.replay(store, db, head))?;
+                self.cursor.store(cursor_of(store)?, Ordering::Release);
             }
         }
         Ok(())
@@ -106,49 +106,43 @@ impl Replica {
     ) -> Result<T> {
         self.catch_up(ledger, head)?;
         let remem = locked(&self.writer);
-        let (store, mut others_forgot, mut we_forgot) = (&remem.store, false, false);
-        let outcome = store.write(|_| {
+        let store = &remem.store;
+        let (outcome, has_forgotten) = store.write(|_| {
             ledger.write(|db| {
                 let (head, began) =
                     (Some(self.workspace.lock(db)?).filter(|&head| head >= self.cursor()).ok_or(Rewound)?, Time::now());
-                others_forgot = self.replay(store, db, head)?;
-                let outcome = work(&remem)?;
-                we_forgot = store.write(|writer| self.hand_in(writer, db, head, member, began))?;
-                Ok(outcome)
+                self.replay(store, db, head)?;
+                Ok((work(&remem)?, store.write(|writer| self.hand_in(writer, db, head, member, began))?))
             })
         })?;
-        self.settle(store, others_forgot || we_forgot)?;
-        drop(remem);
-        we_forgot.then(|| ledger.scrub()).transpose().map(|_| outcome)
-    }
-
-    fn settle(&self, store: &Store, has_forgotten: bool) -> Result<()> {
         self.cursor.store(cursor_of(store)?, Ordering::Release);
-        if has_forgotten { store.scrub() } else { Ok(()) }
+        drop(remem);
+        has_forgotten.then(|| self.scrub(ledger)).transpose().map(|_| outcome)
     }
 
-    /// Returns whether anything was forgotten.
-    fn replay(&self, store: &Store, db: &mut Db, head: i64) -> Result<bool> {
-        let (mut cursor, mut forgotten) = (cursor_of(store)?, 0);
+    /// The store's note that a scrub is due stands for the ledger too, so the ledger goes first.
+    pub fn scrub(&self, ledger: &Ledger) -> Result<()> {
+        let store = &locked(&self.writer).store;
+        if store.is_scrub_due()? { ledger.scrub().and_then(|()| store.scrub()) } else { Ok(()) }
+    }
+
+    fn replay(&self, store: &Store, db: &mut Db, head: i64) -> Result<()> {
+        let mut cursor = cursor_of(store)?;
         while cursor < head {
             let page = self.workspace.changes(db, None, cursor)?;
             cursor = page.last().ok_or(Rewound)?.number;
             store.write(|writer| {
                 page.chunk_by(|a, b| a.project == b.project).try_for_each(|run| {
                     let share = Share { cursor, ..project(writer, &run[0].project)? };
-                    let changes =
-                        run.iter().map(|change| serde_json::from_str(&change.body)).collect::<Result<Vec<_>, _>>();
-                    forgotten += change::apply(
-                        writer,
-                        share.project,
-                        changes.context("a newer remem has written here; upgrade this one")?,
-                    )?
-                    .forgotten;
-                    share.save(writer)
+                    let changes = run.iter().map(|change| serde_json::from_str(&change.body));
+                    let changes: Vec<_> = changes
+                        .collect::<Result<_, _>>()
+                        .context("a newer remem has written here; upgrade this one")?;
+                    change::apply(writer, share.project, changes).and_then(|_| share.save(writer))
                 })
             })?;
         }
-        Ok(forgotten > 0)
+        Ok(())
     }
 
     /// Moves what was just changed into the ledger and its log. Returns whether anything was forgotten.

@@ -2,7 +2,11 @@
 
 use serde_json::{Value, json};
 
-use crate::{hosts::rule::RULE, launcher::skills::SKILLS, ledger::hash_of, system::VERSION};
+use crate::{
+    hosts::rule::RULE,
+    launcher::skills::SKILLS,
+    system::{VERSION, sha256},
+};
 
 pub const URI: &str = "remem://toolkit/manifest.json";
 
@@ -12,7 +16,7 @@ const AGENTS: [(&str, &str); 2] = [
 ];
 
 pub fn manifest() -> Value {
-    let file = |name: &str, content: &str, paths: Value| json!({ "name": name, "paths": paths, "sha256": hash_of(content), "content": content });
+    let file = |name: &str, content: &str, paths: Value| json!({ "name": name, "paths": paths, "sha256": sha256(content), "content": content });
     let skill = |&(name, content): &(&str, &str)| {
         file(
             name,

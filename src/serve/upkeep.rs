@@ -10,7 +10,9 @@ use crate::{ledger::workspaces::Workspace, meaning::model::Model, ops::Remem, sy
 pub fn start(server: &Shared) -> Result<()> {
     every(server, Duration::from_secs(2), |server| {
         let follow = |workspace: &Workspace| {
-            server.replicas.with(workspace, |replica| replica.catch_up(&server.ledger, workspace.head))
+            server.replicas.with(workspace, |replica| {
+                replica.catch_up(&server.ledger, workspace.head).and_then(|()| replica.scrub(&server.ledger))
+            })
         };
         server.ledger.read(Workspace::all)?.iter().map(follow).fold(Ok(()), Result::and)
     })?;

@@ -1,13 +1,10 @@
 //! Where the hosts keep their transcripts.
 
-use std::{
-    fs,
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use crate::system::host::Host;
+use crate::system::{files::entries, host::Host};
 
 /// Oldest first, so that a message belongs to the session that it was said in and not to a later copy.
 pub fn transcripts(host: Host) -> Result<Vec<PathBuf>> {
@@ -29,7 +26,7 @@ pub fn subagents_of(transcript: &Path) -> Vec<PathBuf> {
 }
 
 fn collect(folder: &Path, depth: u8, found: &mut Vec<PathBuf>) {
-    for path in fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()) {
+    for path in entries(folder) {
         let name = path.to_string_lossy();
         // While Codex resumes a compressed rollout, both forms exist.
         if name.ends_with(".jsonl") || (name.ends_with(".jsonl.zst") && !path.with_extension("").exists()) {

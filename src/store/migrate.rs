@@ -30,7 +30,7 @@ fn apply(connection: &Connection, home: &Home, patience: Duration, migrations: &
     match applied(connection)? {
         done if done >= migrations.len() => return Ok(()),
         0 => super::enable_log(connection, patience)?,
-        done => super::copy(connection, &home.backups().join(format!("before-migration-{}.db", done + 1)))?,
+        done => super::backup::copy(connection, &home.backups().join(format!("before-migration-{}.db", done + 1)))?,
     }
     Writer::run(connection, |writer| {
         // Another process may have got here first.
@@ -82,7 +82,8 @@ mod tests {
         assert_eq!(backup.count("SELECT count(*) FROM tombstones", []).unwrap(), 1);
         assert!(backup.count("SELECT count(*) FROM later", []).is_err());
         old.write(|writer| writer.run("INSERT INTO tombstones VALUES ('b', 1)", [])).unwrap();
-        Store::open(&home, PATIENCE).unwrap().scrub().unwrap();
+        let store = Store::open(&home, PATIENCE).unwrap();
+        store.write(|writer| writer.ask_for_scrub()).and_then(|()| store.scrub()).unwrap();
         assert!(!home.backups().exists());
     }
 

@@ -70,9 +70,7 @@ impl Exchange<'_> {
             while self.send(&mut synced)? {}
         }
         let received = std::iter::repeat_with(|| self.receive(&mut synced)).find(|more| !matches!(more, Ok(true)));
-        if synced.forgotten > 0 {
-            self.store.scrub()?;
-        }
+        self.store.scrub()?;
         received.transpose()?;
         Ok(Synced {
             waiting: if identity.member.may_write() { 0 } else { outbox::count(self.store, self.share.project)? },

@@ -2,13 +2,15 @@
 
 use std::{
     fs::{self, DirBuilder, File, OpenOptions, TryLockError},
-    io::{self, Write},
+    io::{self, Read, Write},
     os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt},
-    path::Path,
+    path::{Path, PathBuf},
 };
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use tempfile::NamedTempFile;
+
+const MAX_TEXT_MEGABYTES: u64 = 64;
 
 pub fn create_private_dir(path: &Path) -> Result<()> {
     let created = DirBuilder::new().recursive(true).mode(0o700).create(path);
@@ -22,13 +24,27 @@ pub fn open_private(path: &Path) -> Result<File> {
     opened.with_context(|| format!("cannot write {}", path.display()))
 }
 
-/// The text of a file without its byte order mark, or `None` if there is no such file.
-pub fn read_text(path: &Path) -> Result<Option<String>> {
-    match fs::read_to_string(path) {
-        Ok(text) => Ok(Some(text.trim_start_matches('\u{feff}').to_owned())),
+/// The text of a settings file as it is, or `None` if there is no such file.
+pub fn read_exactly(path: &Path) -> Result<Option<String>> {
+    let read = || match File::open(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
-        Err(error) => Err(error).with_context(|| format!("cannot read {}", path.display())),
-    }
+        file => {
+            let text = io::read_to_string(file?.take(MAX_TEXT_MEGABYTES << 20))?;
+            ensure!((text.len() as u64) < MAX_TEXT_MEGABYTES << 20, "it is over the limit of {MAX_TEXT_MEGABYTES} MB");
+            Ok(Some(text))
+        }
+    };
+    read().with_context(|| format!("cannot read {}", path.display()))
+}
+
+/// The same without its byte order mark.
+pub fn read_text(path: &Path) -> Result<Option<String>> {
+    Ok(read_exactly(path)?.map(|text| text.trim_start_matches('\u{feff}').to_owned()))
+}
+
+/// What a folder holds. One that cannot be read holds nothing.
+pub fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
 }
 
 /// An owner-only temporary file that can be renamed to `target`.
@@ -44,11 +60,11 @@ pub const STAGING_PREFIX: &str = ".remem-staging-";
 
 /// Removes what killed processes left in `folder`. Anyone still staging there fails and must try again.
 pub fn sweep_staging(folder: &Path) {
-    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
-        if entry.file_name().to_string_lossy().starts_with(STAGING_PREFIX) {
-            let _ = fs::remove_dir_all(entry.path()).or_else(|_| fs::remove_file(entry.path()));
-        }
-    }
+    let is_staged =
+        |path: &PathBuf| path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(STAGING_PREFIX));
+    entries(folder)
+        .filter(is_staged)
+        .for_each(|path| drop(fs::remove_dir_all(&path).or_else(|_| fs::remove_file(&path))));
 }
 
 /// Replaces a file in one step, through any symlink and keeping its mode.

@@ -1,7 +1,10 @@
-//! What every outgoing connection has in common.
+//! What every HTTP client and server of ours has in common.
 
 use anyhow::{Context, Result};
-use reqwest::blocking::{Client, ClientBuilder};
+use reqwest::{
+    blocking::{Client, ClientBuilder},
+    header::{AUTHORIZATION, HeaderMap},
+};
 use url::{Host, Url};
 
 use super::VERSION;
@@ -36,4 +39,10 @@ pub fn client(server: &Url, configure: impl FnOnce(ClientBuilder) -> ClientBuild
     // Plain HTTP is safe only while it stays on this machine, so it never goes through a proxy.
     let builder = if is_plain_loopback(server) { builder.no_proxy() } else { builder };
     builder.build().context("cannot set up HTTPS; check that the system's CA certificates are installed")
+}
+
+/// The credentials of an Authorization header with this scheme.
+pub fn credentials<'a>(headers: &'a HeaderMap, scheme: &str) -> Option<&'a str> {
+    let (given, credentials) = headers.get(AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
+    given.eq_ignore_ascii_case(scheme).then_some(credentials.trim())
 }

@@ -12,6 +12,8 @@ pub mod settings;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use sha2::{Digest, Sha256};
+
 /// The version of this build, which every manifest repeats.
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 
@@ -29,6 +31,10 @@ pub fn switch(name: &str) -> bool {
 pub fn hex(bytes: &[u8]) -> String {
     let digit = |nibble: u8| char::from(b"0123456789abcdef"[usize::from(nibble)]);
     bytes.iter().flat_map(|byte| [digit(byte >> 4), digit(byte & 15)]).collect()
+}
+
+pub fn sha256(content: impl AsRef<[u8]>) -> String {
+    hex(&Sha256::digest(content))
 }
 
 /// Locks a mutex, whether or not a thread has panicked with it: a server goes on after a bug in one call.

@@ -76,11 +76,10 @@ pub fn checked(state: Entry) -> Result<Entry> {
 pub struct Applied {
     /// Memories that are new here, or differ in more than their author.
     pub changed: usize,
-    /// If any, the caller scrubs the store.
     pub forgotten: usize,
 }
 
-/// Applies the ledger's changes of one project. Nothing outside that project is touched, whatever they say.
+/// Applies the ledger's changes of one project, and touches nothing outside it, whatever they say. The caller scrubs the store.
 pub fn apply(writer: &mut Writer, project: Scope, changes: impl IntoIterator<Item = Change>) -> Result<Applied> {
     let (mut applied, mut heirs) = (Applied::default(), Vec::new());
     let is_ours = |stored: &Record| stored.project == project && stored.kind.is_memory();

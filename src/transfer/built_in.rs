@@ -1,9 +1,6 @@
 //! The hosts' own memory files.
 
-use std::{
-    fs,
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
@@ -15,7 +12,7 @@ use crate::{
     memory::MAX_LABEL_BYTES,
     sessions::transcript::{Cursor, Transcript},
     store::record::Record,
-    system::host::Host,
+    system::{files::entries, host::Host},
     text::{clip, time::Time},
 };
 
@@ -72,10 +69,6 @@ fn claude_entry(text: &str, file: &Path, name: &str) -> Option<Record> {
         text: body,
         ..Record::default()
     })
-}
-
-fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
 }
 
 /// A project's folder name has lost its punctuation, so its directory is taken from a transcript, or else looked for on disk.

@@ -9,7 +9,7 @@ use super::{Entry, Importer, kind_from, markdown};
 use crate::{
     memory::MAX_LABEL_BYTES,
     store::record::{Record, Status},
-    system::download::checksum_of,
+    system::{download::checksum_of, sha256},
     text::{clip, time::Time},
 };
 
@@ -37,7 +37,7 @@ pub fn read(path: &Path, importer: &mut Importer) -> Result<()> {
     );
     let text = markdown::read_file(&memories).context("cannot read memories.jsonl")?;
     // Git may have changed the line endings of a pack that was committed.
-    let checksums = [checksum_of(&memories)?, crate::system::hex(&<sha2::Sha256 as sha2::Digest>::digest(&text))];
+    let checksums = [checksum_of(&memories)?, sha256(&text)];
     ensure!(
         pack["content_digest"].as_str().is_none_or(|digest| checksums.iter().any(|found| found == digest)),
         "memories.jsonl does not match the digest in pack.json; export the pack again"

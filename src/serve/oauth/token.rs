@@ -16,7 +16,8 @@ use crate::{
         grants::{Client, Grant, Kind, Request},
         hash_of,
     },
-    serve::{Failure, Shared, guard::credentials},
+    serve::{Failure, Shared},
+    system::http::credentials,
     team::protocol::{Issued, OFFLINE, READ, WRITE, challenge_of},
     text::time::Time,
 };

@@ -86,3 +86,6 @@ CREATE INDEX anchors_by_path ON anchors (path);
 
 -- Ids that were forgotten, so that no import or backfill brings them back.
 CREATE TABLE tombstones (id TEXT PRIMARY KEY COLLATE NOCASE, at INTEGER NOT NULL) WITHOUT ROWID;
+
+-- Forgets whose bytes may still be in the file or its log.
+CREATE TABLE due_scrubs (number INTEGER PRIMARY KEY AUTOINCREMENT);
