@@ -114,7 +114,7 @@ fn a_plugin_from_a_git_url_downloads_its_runtime_in_each_host() {
     for host in Host::ALL {
         let (sandbox, release) = (Sandbox::named("dev"), Server::of(real_release()));
         let (hosts, plugin) =
-            (Hosts::new(&sandbox), Plugin::new(&sandbox).released(&release.url, &sha256(&real_release())).committed());
+            (Hosts::new(&sandbox), Plugin::new(&sandbox).released(&release.url, &sha256(real_release())).committed());
         hosts.install_plugin(host, &format!("{}/remem.git", git_server(&plugin.root).url));
 
         hosts.session(host, "The first start downloads", vec![]);

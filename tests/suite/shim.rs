@@ -49,7 +49,7 @@ fn remem_binary_works_without_a_launcher() {
 #[test]
 fn ten_first_starts_download_once() {
     let (sandbox, release) = (Sandbox::new(), Server::of(real_release()));
-    let plugin = Plugin::new(&sandbox).released(&release.url, &sha256(&real_release()));
+    let plugin = Plugin::new(&sandbox).released(&release.url, &sha256(real_release()));
     at_once(10, |number| plugin.serve().call("agent_capture", json!({ "text": format!("Start {number}") })));
     assert_eq!((release.requests().len(), sandbox.export().len()), (1, 10));
     assert_eq!(files_under(&sandbox.data().join("runtimes/downloads")), [] as [std::path::PathBuf; 0]);
@@ -106,7 +106,7 @@ fn a_slow_download_leaves_the_handshake_alone_and_goes_on() {
             }
             parts.for_each(|part| drop(stream.write_all(part)));
         });
-        let plugin = Plugin::new(&sandbox).released(&release.url, &sha256(&real_release()));
+        let plugin = Plugin::new(&sandbox).released(&release.url, &sha256(real_release()));
         if has_launcher == 1 {
             write_executable(sandbox.data().join("bin/remem-runtime"), std::fs::read(LAUNCHER).unwrap());
         }

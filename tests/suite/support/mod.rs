@@ -16,7 +16,7 @@ use std::{
     io::Write,
     os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
-    process::{Child, Command, Stdio},
+    process::{Child, Command, Output, Stdio},
     sync::atomic::{AtomicU16, Ordering},
     time::{Duration, Instant},
 };
@@ -33,6 +33,8 @@ pub struct Sandbox {
     pub home: PathBuf,
     /// A repository to work in.
     pub shop: PathBuf,
+    /// Set for remem, and for whatever else is run but git.
+    pub variables: Vec<(&'static str, PathBuf)>,
     _folder: tempfile::TempDir,
 }
 
@@ -45,7 +47,7 @@ impl Sandbox {
     pub fn named(name: &str) -> Self {
         let folder = tempfile::tempdir().unwrap();
         let home = folder.path().canonicalize().unwrap().join(name);
-        let sandbox = Self { shop: home.join("code/shop"), home, _folder: folder };
+        let sandbox = Self { shop: home.join("code/shop"), home, variables: Vec::new(), _folder: folder };
         sandbox.repo("code/shop");
         sandbox
     }
@@ -62,7 +64,7 @@ impl Sandbox {
             .env("PATH", "/usr/local/bin:/usr/bin:/bin")
             .env("TZ", "UTC")
             .env("REMEM_OFFLINE", "1");
-        command.current_dir(if self.shop.exists() { &self.shop } else { &self.home });
+        command.envs(self.variables.clone()).current_dir(if self.shop.exists() { &self.shop } else { &self.home });
         command
     }
 
@@ -99,7 +101,9 @@ impl Sandbox {
 
     pub fn git(&self, folder: &Path, arguments: &[&str]) -> String {
         let identity = ["-c", "user.name=dev", "-c", "user.email=dev@example.invalid"];
-        self.command("git").args(identity).args(arguments).current_dir(folder).run().ok().trim().to_owned()
+        let mut git = self.command("git");
+        self.variables.iter().for_each(|(name, _)| _ = git.env_remove(name));
+        git.args(identity).args(arguments).current_dir(folder).run().ok().trim().to_owned()
     }
 
     pub fn folder(&self, path: &str) -> PathBuf {
@@ -130,7 +134,7 @@ impl Sandbox {
     }
 
     pub fn assert_store_is_sound(&self) {
-        assert_eq!(self.sql().query_row("PRAGMA integrity_check", [], |row| row.get::<_, String>(0)).unwrap(), "ok");
+        assert_sound(&self.data().join("memory.db"));
     }
 
     /// Whether any file of remem's holds these bytes. Binaries and models are not ours to write in.
@@ -143,6 +147,11 @@ impl Sandbox {
             .filter(is_ours)
             .any(|file| memchr::memmem::find(&fs::read(file).unwrap_or_default(), text.as_bytes()).is_some())
     }
+}
+
+pub fn assert_sound(database: &Path) {
+    let check = rusqlite::Connection::open(database).unwrap().query_row("PRAGMA integrity_check", [], |row| row.get(0));
+    assert_eq!(check, Ok("ok".to_owned()), "{}", database.display());
 }
 
 /// A process that is killed when the test ends.
@@ -196,9 +205,14 @@ impl Run for Command {
         let mut child = self.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
         let (mut stdin, input) = (child.stdin.take().unwrap(), input.as_ref().to_vec());
         std::thread::spawn(move || stdin.write_all(&input));
-        let output = child.wait_with_output().unwrap();
+        child.wait_with_output().unwrap().into()
+    }
+}
+
+impl From<Output> for Ran {
+    fn from(output: Output) -> Self {
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-        Ran { code: output.status.code(), out: text(&output.stdout), err: text(&output.stderr) }
+        Self { code: output.status.code(), out: text(&output.stdout), err: text(&output.stderr) }
     }
 }
 

@@ -8,9 +8,9 @@ use std::{
 };
 
 use flate2::{Compression, write::GzEncoder};
-use remem::{launcher::platform, system::hex};
+use remem::launcher::platform;
+pub use remem::system::sha256;
 use serde_json::json;
-use sha2::{Digest, Sha256};
 
 use super::{LAUNCHER, Mcp, REMEM, Ran, Run, SOURCE, Sandbox, VERSION, read, write};
 
@@ -151,8 +151,4 @@ pub fn header(name: &str, size: u64, adjust: impl FnOnce(&mut tar::Header)) -> t
     adjust(&mut header);
     header.set_cksum();
     header
-}
-
-pub fn sha256(bytes: &[u8]) -> String {
-    hex(&Sha256::digest(bytes))
 }

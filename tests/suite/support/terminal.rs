@@ -37,17 +37,21 @@ impl Terminal {
         length > 0
     }
 
-    /// Waits for output that matches, and returns the first group, or else the match.
-    #[track_caller]
-    pub fn expect(&mut self, pattern: &str) -> String {
+    /// Waits for output that matches, and returns the first group, or else the match. `None` if the output ends first.
+    pub fn wait_for(&mut self, pattern: &str) -> Option<String> {
         let pattern = regex::Regex::new(pattern).unwrap();
         while !pattern.is_match(&self.unread) {
-            assert!(self.read_more(), "{pattern} is missing from:\n{}", self.unread);
+            self.read_more().then_some(())?;
         }
-        let found = pattern.captures(&self.unread).unwrap();
+        let found = pattern.captures(&self.unread)?;
         let (text, end) = (found.get(1).unwrap_or(found.get_match()).as_str().to_owned(), found.get_match().end());
         self.unread.drain(..end);
-        text
+        Some(text)
+    }
+
+    #[track_caller]
+    pub fn expect(&mut self, pattern: &str) -> String {
+        self.wait_for(pattern).unwrap_or_else(|| panic!("{pattern} is missing from:\n{}", self.unread))
     }
 
     #[track_caller]
