@@ -53,7 +53,10 @@ pub enum Command {
         request: Locate,
     },
     /// Show the decisions and sessions behind a file or folder
-    Why { path: String },
+    Why {
+        /// A file or a folder
+        path: String,
+    },
     /// Manage the git hooks that keep the index fresh
     #[command(subcommand)]
     Hooks(GitHooks),

@@ -29,7 +29,10 @@ pub enum Command {
     #[command(hide = true)]
     FetchModels,
     /// Copy the whole store to a new file, safely while it is in use
-    Backup { file: PathBuf },
+    Backup {
+        /// The file to write
+        file: PathBuf,
+    },
     /// Show what is stored, and where
     Status,
 }

@@ -58,6 +58,7 @@ enum Command {
     Path,
     /// Become the runtime, with these arguments
     Exec {
+        /// As for `remem`
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
         arguments: Vec<OsString>,
     },
@@ -77,6 +78,7 @@ enum Command {
 enum Skills {
     /// Copy the skills, keeping any that you edited
     Install {
+        /// Which host
         #[arg(long)]
         target: Host,
         /// Into this project, in place of your home folder

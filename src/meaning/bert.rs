@@ -1,13 +1,13 @@
 //! The six-layer MiniLM encoder that both models are. Texts go through one at a time, so there is no padding or mask.
 
 use anyhow::{Result, anyhow};
-use candle_core::{CpuStorage, Device, InplaceOp1, Layout, Module, Tensor};
-use candle_nn::{LayerNorm, Linear, ops::softmax_last_dim};
+use candle_core::{CpuStorage, InplaceOp1, Layout, Module, Tensor};
+use candle_nn::{LayerNorm, ops::softmax_last_dim};
 use tokenizers::{
     Tokenizer, models::wordpiece::WordPiece, normalizers::BertNormalizer, pre_tokenizers::bert::BertPreTokenizer,
 };
 
-use super::{model::Model, weights::Weights};
+use super::{dense::Dense, model::Model, weights::Weights};
 use crate::system::home::Home;
 
 const LAYERS: usize = 6;
@@ -20,8 +20,7 @@ const SEPARATOR: u32 = 102;
 pub struct Bert {
     pub weights: Weights,
     tokenizer: Tokenizer,
-    positions: Tensor,
-    segments: Tensor,
+
     norm: LayerNorm,
     layers: Vec<Layer>,
 }
@@ -37,8 +36,7 @@ impl Bert {
         let weights = Weights::open(&weights)?;
         Ok(Some(Self {
             tokenizer,
-            positions: weights.table("embeddings.position_embeddings")?,
-            segments: weights.table("embeddings.token_type_embeddings")?,
+
             norm: weights.norm("embeddings.LayerNorm")?,
             layers: (0..LAYERS)
                 .map(|number| Layer::load(&weights, &format!("encoder.layer.{number}")))
@@ -54,9 +52,10 @@ impl Bert {
         let mut segments = vec![0u32; ids.len()];
         second.map(|text| self.append(&mut ids, text, MAX_TOKENS)).transpose()?;
         segments.resize(ids.len(), 1);
-        let words = self.weights.rows("embeddings.word_embeddings.weight", &ids)?;
-        let segments = self.segments.index_select(&Tensor::new(segments, &Device::Cpu)?, 0)?;
-        let embedded = self.norm.forward(&(words + self.positions.narrow(0, 0, ids.len())? + segments)?)?;
+        let positions: Vec<u32> = (0..ids.len() as u32).collect();
+        let [words, positions, segments] = [("word", ids), ("position", positions), ("token_type", segments)]
+            .map(|(table, rows)| self.weights.rows(&format!("embeddings.{table}_embeddings"), &rows));
+        let embedded = self.norm.forward(&(words? + positions? + segments?)?)?;
         self.layers.iter().try_fold(embedded, |states, layer| Ok(layer.forward(&states)?))
     }
 
@@ -73,26 +72,22 @@ impl Bert {
 }
 
 struct Layer {
-    attention: [Linear; 3],
-    merge: (Linear, LayerNorm),
-    widen: Linear,
-    narrow: (Linear, LayerNorm),
+    attention: [Dense; 3],
+    merge: (Dense, LayerNorm),
+    widen: Dense,
+    narrow: (Dense, LayerNorm),
 }
 
 impl Layer {
     fn load(weights: &Weights, name: &str) -> Result<Self> {
-        let linear = |part: &str| weights.linear(&format!("{name}.{part}"));
+        let dense = |part: &str| weights.dense(&format!("{name}.{part}"));
         let output = |part: &str| {
-            anyhow::Ok((linear(&format!("{part}.dense"))?, weights.norm(&format!("{name}.{part}.LayerNorm"))?))
+            anyhow::Ok((dense(&format!("{part}.dense"))?, weights.norm(&format!("{name}.{part}.LayerNorm"))?))
         };
         Ok(Self {
-            attention: [
-                linear("attention.self.query")?,
-                linear("attention.self.key")?,
-                linear("attention.self.value")?,
-            ],
+            attention: [dense("attention.self.query")?, dense("attention.self.key")?, dense("attention.self.value")?],
             merge: output("attention.output")?,
-            widen: linear("intermediate.dense")?,
+            widen: dense("intermediate.dense")?,
             narrow: output("output")?,
         })
     }

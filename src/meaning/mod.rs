@@ -4,6 +4,7 @@
 
 pub mod backlog;
 mod bert;
+mod dense;
 pub mod model;
 mod vectors;
 mod weights;
@@ -12,17 +13,21 @@ use std::{sync::Mutex, thread};
 
 use anyhow::Result;
 use candle_core::{Module, Tensor};
-use candle_nn::Linear;
 
 pub use self::vectors::{Similarities, Vector, Vectors};
-use self::{bert::Bert, model::Model};
+use self::{bert::Bert, dense::Dense, model::Model};
 use crate::system::{home::Home, locked, process::cores};
 
 type Loaded<T> = Mutex<Option<&'static T>>;
 
-/// A process loads each model once, and keeps it for all its threads.
-fn once<T>(slot: &Loaded<T>, load: impl FnOnce() -> Result<Option<T>>) -> Result<Option<&'static T>> {
+/// A process loads each model once, and keeps it for all its threads while its file stays as it was.
+fn once<T>(
+    slot: &Loaded<T>,
+    encoder: fn(&T) -> &Bert,
+    load: impl FnOnce() -> Result<Option<T>>,
+) -> Result<Option<&'static T>> {
     let mut slot = locked(slot);
+    slot.take_if(|model| !encoder(model).weights.is_untouched());
     if slot.is_none() {
         *slot = load()?.map(|model| &*Box::leak(Box::new(model)));
     }
@@ -35,7 +40,7 @@ impl Embedder {
     /// `None` if the model is not on disk, whole.
     pub fn get(home: &Home) -> Result<Option<&'static Self>> {
         static LOADED: Loaded<Embedder> = Mutex::new(None);
-        once(&LOADED, || Ok(Bert::load(home, Model::Embedder)?.map(Self)))
+        once(&LOADED, |model| &model.0, || Ok(Bert::load(home, Model::Embedder)?.map(Self)))
     }
 
     pub fn embed(&self, text: &str) -> Result<Vector> {
@@ -45,22 +50,22 @@ impl Embedder {
 
 pub struct Reranker {
     bert: Bert,
-    pooler: Linear,
-    classifier: Linear,
+    pooler: Dense,
+    classifier: Dense,
 }
 
 impl Reranker {
     /// `None` if the model is not on disk, whole.
     pub fn get(home: &Home) -> Result<Option<&'static Self>> {
         static LOADED: Loaded<Reranker> = Mutex::new(None);
-        once(&LOADED, || Self::load(home))
+        once(&LOADED, |model| &model.bert, || Self::load(home))
     }
 
     fn load(home: &Home) -> Result<Option<Self>> {
         let Some(bert) = Bert::load(home, Model::Reranker)? else { return Ok(None) };
         Ok(Some(Self {
-            pooler: bert.weights.linear("pooler.dense")?,
-            classifier: bert.weights.linear("classifier")?,
+            pooler: bert.weights.dense("pooler.dense")?,
+            classifier: bert.weights.dense("classifier")?,
             bert,
         }))
     }

@@ -15,6 +15,8 @@ const SCALE: f32 = 380.0;
 const NEAREST: usize = 100;
 
 pub type Vector = [i8; DIMENSIONS];
+/// Widened once, for the multiplications.
+type Query = [i16; DIMENSIONS];
 
 pub fn quantize(values: &[f32]) -> Vector {
     let length = values.iter().map(|value| value * value).sum::<f32>().sqrt().max(f32::EPSILON);
@@ -25,6 +27,7 @@ pub fn quantize(values: &[f32]) -> Vector {
 pub struct Vectors {
     scopes: FxHashMap<Scope, Held>,
     removals: usize,
+    searches: usize,
 }
 
 #[derive(Default)]
@@ -47,16 +50,19 @@ pub struct Similarities<'a> {
 }
 
 impl Vectors {
-    /// Loads what is new in `scopes`, then compares `query` with all of it.
+    /// Compares `query` with every vector of `scopes`, held or new.
     pub fn compare(&mut self, db: &Connection, scopes: &[Scope], query: &Vector) -> Result<Similarities<'_>> {
         let removals = db.count("SELECT count FROM vector_removals", [])?;
-        if removals != std::mem::replace(&mut self.removals, removals) {
+        // A command searches once, and filling the memory would take it longer than the search. So the first keeps nothing.
+        self.searches += 1;
+        if removals != std::mem::replace(&mut self.removals, removals) || self.searches == 2 {
             self.scopes.clear();
         }
-        let last = db.value("SELECT max(number) FROM vectors", [])?.unwrap_or(0);
-        scopes.iter().try_for_each(|&scope| self.scopes.entry(scope).or_default().load(db, scope, last))?;
-        let scopes: Vec<_> =
-            scopes.iter().map(|scope| (&self.scopes[scope], cosines(query, &self.scopes[scope].vectors))).collect();
+        let (last, query, keeps) =
+            (db.value("SELECT max(number) FROM vectors", [])?.unwrap_or(0), query.map(i16::from), self.searches > 1);
+        let compare = |&scope| self.scopes.entry(scope).or_default().compare(db, scope, last, &query, keeps);
+        let cosines = scopes.iter().map(compare).collect::<Result<Vec<_>>>()?;
+        let scopes: Vec<_> = scopes.iter().map(|scope| &self.scopes[scope]).zip(cosines).collect();
         let mut nearest: Vec<(Doc, f32)> = Vec::with_capacity(2 * NEAREST);
         let (mut floor, mut sum, mut count) = (f32::MIN, 0.0, 0);
         let trim = |nearest: &mut Vec<(Doc, f32)>| {
@@ -77,20 +83,23 @@ impl Vectors {
 }
 
 impl Held {
-    fn load(&mut self, db: &Connection, scope: Scope, last: i64) -> Result<()> {
+    fn compare(&mut self, db: &Connection, scope: Scope, last: i64, query: &Query, keeps: bool) -> Result<Vec<f32>> {
+        let mut cosines = Vec::with_capacity(self.vectors.len());
+        add_cosines(query, &self.vectors, &mut cosines);
         if self.seen < last {
             db.all("SELECT record, vector FROM vectors WHERE number > ? AND project = ?", (self.seen, scope), |row| {
                 if let Ok(vector) = Vector::try_from(bytemuck::cast_slice(row.get_ref(1)?.as_blob()?)) {
                     self.order.push(self.docs.len() as u32);
                     self.docs.push(row.get(0)?);
-                    self.vectors.push(vector);
+                    self.vectors.extend(keeps.then_some(vector));
+                    add_cosines(query, &[vector], &mut cosines);
                 }
                 Ok(())
             })?;
             self.order.sort_by_key(|&at| self.docs[at as usize]);
             self.seen = last;
         }
-        Ok(())
+        Ok(cosines)
     }
 }
 
@@ -107,8 +116,7 @@ impl Similarities<'_> {
 }
 
 #[multiversion::multiversion(targets("x86_64+avx512f+avx512bw", "x86_64+avx2"))]
-fn cosines(query: &Vector, vectors: &[Vector]) -> Vec<f32> {
-    let (query, mut cosines) = (query.map(i16::from), Vec::with_capacity(vectors.len()));
+fn add_cosines(query: &Query, vectors: &[Vector], cosines: &mut Vec<f32>) {
     for vector in vectors {
         let mut sum = 0;
         for at in 0..DIMENSIONS {
@@ -116,5 +124,4 @@ fn cosines(query: &Vector, vectors: &[Vector]) -> Vec<f32> {
         }
         cosines.push(sum as f32 / (SCALE * SCALE));
     }
-    cosines
 }

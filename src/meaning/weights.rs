@@ -1,28 +1,45 @@
-//! Reading tensors from a safetensors file as they are needed.
-//!
-//! Half of each model is its table of words, and a text needs a few rows of it. Reading just those halves the memory.
+//! A safetensors file. It is mapped, so loading copies next to nothing and all servers share one copy.
 
-use std::{fs::File, os::unix::fs::FileExt, path::Path};
+use std::{fs::File, os::unix::fs::FileExt, path::Path, time::SystemTime};
 
 use anyhow::{Context, Result};
 use candle_core::{Device, Tensor};
-use candle_nn::{LayerNorm, Linear};
-use safetensors::tensor::{Metadata, TensorInfo};
+use candle_nn::LayerNorm;
+use memmap2::Mmap;
+use safetensors::{
+    SafeTensors,
+    tensor::{Metadata, TensorInfo},
+};
+
+use super::dense::Dense;
 
 pub struct Weights {
     file: File,
+    /// From where the tensors start.
+    bytes: &'static [u8],
+    start: usize,
     index: Metadata,
-    /// Where the tensors start in the file.
-    start: u64,
+    written_at: SystemTime,
 }
 
 impl Weights {
+    /// The mapping lasts as long as the process, as the model does.
     pub fn open(path: &Path) -> Result<Self> {
-        let (file, mut length) = (File::open(path)?, [0; 8]);
-        file.read_exact_at(&mut length, 0)?;
-        let mut header = vec![0; u64::from_le_bytes(length) as usize];
-        file.read_exact_at(&mut header, 8)?;
-        Ok(Self { file, index: serde_json::from_slice(&header)?, start: 8 + header.len() as u64 })
+        let file = File::open(path)?;
+        // SAFETY: we replace a model by renaming, and each search first checks that nobody has written to it.
+        let whole: &'static Mmap = Box::leak(Box::new(unsafe { Mmap::map(&file)? }));
+        let (header, index) = SafeTensors::read_metadata(whole)?;
+        Ok(Self {
+            written_at: file.metadata()?.modified()?,
+            file,
+            bytes: &whole[8 + header..],
+            start: 8 + header,
+            index,
+        })
+    }
+
+    pub fn is_untouched(&self) -> bool {
+        self.file.metadata().and_then(|file| file.modified()).is_ok_and(|time| time == self.written_at)
     }
 
     fn info(&self, name: &str) -> Result<&TensorInfo> {
@@ -32,39 +49,38 @@ impl Weights {
             .with_context(|| format!("the model has no tensor {name}"))
     }
 
-    fn read(&self, info: &TensorInfo, first: usize, values: &mut [f32]) -> Result<()> {
-        Ok(self
-            .file
-            .read_exact_at(bytemuck::cast_slice_mut(values), self.start + (info.data_offsets.0 + 4 * first) as u64)?)
+    fn values(&self, name: &str) -> Result<&'static [f32]> {
+        let (start, end) = self.info(name)?.data_offsets;
+        // The reranker's file does not align its tensors, so they have to be copied.
+        bytemuck::try_cast_slice(&self.bytes[start..end]).or_else(|_| {
+            let values = vec![0f32; (end - start) / 4].leak();
+            self.read(start, values).map(|()| &*values)
+        })
     }
 
-    fn tensor(&self, name: &str) -> Result<Tensor> {
-        let info = self.info(name)?;
-        let mut values = vec![0.0; info.shape.iter().product()];
-        self.read(info, 0, &mut values)?;
-        Ok(Tensor::from_vec(values, info.shape.as_slice(), &Device::Cpu)?)
+    fn read(&self, at: usize, values: &mut [f32]) -> Result<()> {
+        Ok(self.file.read_exact_at(bytemuck::cast_slice_mut(values), (self.start + at) as u64)?)
     }
 
-    pub fn rows(&self, name: &str, rows: &[u32]) -> Result<Tensor> {
-        let info = self.info(name)?;
-        let (width, mut values) = (info.shape[1], vec![0.0; rows.len() * info.shape[1]]);
-        rows.iter()
-            .zip(values.chunks_mut(width))
-            .try_for_each(|(&row, values)| self.read(info, row as usize * width, values))?;
+    fn vector(&self, name: &str) -> Result<Tensor> {
+        Ok(Tensor::new(self.values(name)?, &Device::Cpu)?)
+    }
+
+    /// Half of a model is its table of words. Reading a few rows, and not mapping them, keeps it out of the resident set.
+    pub fn rows(&self, table: &str, rows: &[u32]) -> Result<Tensor> {
+        let info = self.info(&format!("{table}.weight"))?;
+        let (width, mut values) = (info.shape[1], vec![0f32; rows.len() * info.shape[1]]);
+        for (&row, values) in rows.iter().zip(values.chunks_mut(width)) {
+            self.read(info.data_offsets.0 + row as usize * size_of_val(values), values)?;
+        }
         Ok(Tensor::from_vec(values, (rows.len(), width), &Device::Cpu)?)
     }
 
-    pub fn table(&self, name: &str) -> Result<Tensor> {
-        self.tensor(&format!("{name}.weight"))
-    }
-
-    pub fn linear(&self, name: &str) -> Result<Linear> {
-        // Laid out input-major once here, so that the matrix product need not repack it for every text.
-        let weight = self.table(name)?.t()?.contiguous()?.t()?;
-        Ok(Linear::new(weight, Some(self.tensor(&format!("{name}.bias"))?)))
+    pub fn dense(&self, name: &str) -> Result<Dense> {
+        Ok(Dense { weight: self.values(&format!("{name}.weight"))?, bias: self.values(&format!("{name}.bias"))? })
     }
 
     pub fn norm(&self, name: &str) -> Result<LayerNorm> {
-        Ok(LayerNorm::new(self.table(name)?, self.tensor(&format!("{name}.bias"))?, 1e-12))
+        Ok(LayerNorm::new(self.vector(&format!("{name}.weight"))?, self.vector(&format!("{name}.bias"))?, 1e-12))
     }
 }

@@ -66,6 +66,7 @@ pub struct Receipt {
 #[derive(Debug, Default, Deserialize, clap::Args)]
 #[serde(deny_unknown_fields)]
 pub struct Edit {
+    /// The id, or its first characters
     pub id: String,
     /// The new text
     #[arg(long)]

@@ -37,6 +37,7 @@ pub struct Track {
     #[arg(default_value = "list", help = "What to do; update also starts a new one")]
     #[serde(default)]
     pub action: Step,
+    #[arg(help = "The workstream's name")]
     pub name: Option<String>,
     #[arg(long, help = "Where it stands")]
     pub status: Option<Progress>,

@@ -88,6 +88,8 @@ fn servers_fetch_the_model_once_and_replace_a_damaged_one() {
     eventually("both models are there", || {
         Some(search()).is_some_and(|hits| hits.contains(&refunds) && !hits.contains("not downloaded"))
     });
+    write(weights(&sandbox), "cut short under a running server");
+    assert_has(&server.call("agent_search", json!({ "query": "refunds" })), &[&refunds, "Ranked by words only"]);
 }
 
 #[test]

@@ -48,6 +48,16 @@ fn command(out: &mut String, name: &str, definition: &Command) {
     }
 }
 
+/// A tool's schema is kept short, so what it leaves unsaid comes from a command with the same request type.
+fn help_for(arguments: &Value, name: &str) -> Option<String> {
+    let [remem, _] = programs();
+    let find =
+        |command: &Command, name: &str| command.get_arguments().find(|argument| argument.get_id() == name).cloned();
+    let shared =
+        |command: &&Command| arguments.as_object().unwrap().keys().filter(|name| find(command, name).is_some()).count();
+    Some(find(remem.get_subcommands().max_by_key(shared)?, name)?.get_help()?.to_string())
+}
+
 fn tool(out: &mut String, tool: &Value) {
     let (text, schema) = (|value: &Value| value.as_str().map(str::to_owned), &tool["inputSchema"]);
     writeln!(out, "\n### {}\n\n{}", text(&tool["name"]).unwrap(), text(&tool["description"]).unwrap()).unwrap();
@@ -55,7 +65,8 @@ fn tool(out: &mut String, tool: &Value) {
         let choices = property["enum"].as_array().map(|all| all.iter().flat_map(text).collect::<Vec<_>>().join(", "));
         let is_required = schema["required"].as_array().is_some_and(|names| names.contains(&json!(name)));
         let notes = [
-            text(&property["description"]),
+            text(&property["description"])
+                .or_else(|| help_for(&schema["properties"], name).filter(|_| choices.is_none())),
             choices.map(|choices| format!("One of: {choices}")),
             is_required.then(|| "Required".to_owned()),
         ];
