@@ -1,13 +1,17 @@
 //! The six-layer MiniLM encoder that both models are. Texts go through one at a time, so there is no padding or mask.
 
 use anyhow::{Result, anyhow};
-use candle_core::{CpuStorage, InplaceOp1, Layout, Module, Tensor};
-use candle_nn::{LayerNorm, ops::softmax_last_dim};
+use candle_core::{Module, Tensor};
 use tokenizers::{
     Tokenizer, models::wordpiece::WordPiece, normalizers::BertNormalizer, pre_tokenizers::bert::BertPreTokenizer,
 };
 
-use super::{dense::Dense, model::Model, weights::Weights};
+use super::{
+    dense::Dense,
+    model::Model,
+    rows::{Norm, each_row, gelu, softmax},
+    weights::Weights,
+};
 use crate::system::home::Home;
 
 const LAYERS: usize = 6;
@@ -21,7 +25,7 @@ pub struct Bert {
     pub weights: Weights,
     tokenizer: Tokenizer,
 
-    norm: LayerNorm,
+    norm: Norm,
     layers: Vec<Layer>,
 }
 
@@ -55,7 +59,7 @@ impl Bert {
         let positions: Vec<u32> = (0..ids.len() as u32).collect();
         let [words, positions, segments] = [("word", ids), ("position", positions), ("token_type", segments)]
             .map(|(table, rows)| self.weights.rows(&format!("embeddings.{table}_embeddings"), &rows));
-        let embedded = self.norm.forward(&(words? + positions? + segments?)?)?;
+        let embedded = self.norm.apply((words? + positions? + segments?)?)?;
         self.layers.iter().try_fold(embedded, |states, layer| Ok(layer.forward(&states)?))
     }
 
@@ -73,9 +77,9 @@ impl Bert {
 
 struct Layer {
     attention: [Dense; 3],
-    merge: (Dense, LayerNorm),
+    merge: (Dense, Norm),
     widen: Dense,
-    narrow: (Dense, LayerNorm),
+    narrow: (Dense, Norm),
 }
 
 impl Layer {
@@ -98,48 +102,10 @@ impl Layer {
             .attention
             .each_ref()
             .map(|part| part.forward(states)?.reshape((tokens, HEADS, ()))?.transpose(0, 1)?.contiguous());
-        let attention = softmax_last_dim(&(query? / ((width / HEADS) as f64).sqrt())?.matmul(&key?.t()?)?)?;
+        let attention = each_row((query? / ((width / HEADS) as f64).sqrt())?.matmul(&key?.t()?)?, softmax)?;
         let attended = attention.matmul(&value?)?.transpose(0, 1)?.reshape((tokens, width))?;
-        let states = self.merge.1.forward(&(self.merge.0.forward(&attended)? + states)?)?;
-        let wide = self.widen.forward(&states)?;
-        wide.inplace_op1(&Gelu)?;
-        self.narrow.1.forward(&(self.narrow.0.forward(&wide)? + states)?)
-    }
-}
-
-/// candle's GELU calls `erf` for each value. This one, from Abramowitz and Stegun 7.1.28, has no call and so is vectorised.
-struct Gelu;
-
-impl InplaceOp1 for Gelu {
-    fn name(&self) -> &'static str {
-        "gelu"
-    }
-
-    fn cpu_fwd(&self, storage: &mut CpuStorage, _: &Layout) -> candle_core::Result<()> {
-        let CpuStorage::F32(values) = storage else { candle_core::bail!("gelu takes f32") };
-        for value in values {
-            let x = (value.abs() * std::f32::consts::FRAC_1_SQRT_2).min(5.0);
-            let base = 1.0
-                + x * (0.070_523_08
-                    + x * (0.042_282_01
-                        + x * (0.009_270_527 + x * (0.000_152_014_3 + x * (0.000_276_567_2 + x * 0.000_043_063_8)))));
-            let fourth = (base * base) * (base * base);
-            let erf = 1.0 - 1.0 / ((fourth * fourth) * (fourth * fourth));
-            *value = 0.5 * (*value + value.abs() * erf);
-        }
-        Ok(())
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn our_gelu_is_candles() {
-        let values = (Tensor::arange(-900f32, 900.0, &Device::Cpu).unwrap() / 100.0).unwrap();
-        let expected = values.gelu_erf().unwrap();
-        values.inplace_op1(&Gelu).unwrap();
-        assert!((values - expected).unwrap().abs().unwrap().max_all().unwrap().to_scalar::<f32>().unwrap() < 1e-5);
+        let states = self.merge.1.apply((self.merge.0.forward(&attended)? + states)?)?;
+        let wide = each_row(self.widen.forward(&states)?, gelu)?;
+        self.narrow.1.apply((self.narrow.0.forward(&wide)? + states)?)
     }
 }

@@ -6,6 +6,7 @@ pub mod backlog;
 mod bert;
 mod dense;
 pub mod model;
+mod rows;
 mod vectors;
 mod weights;
 

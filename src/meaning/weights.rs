@@ -4,14 +4,13 @@ use std::{fs::File, os::unix::fs::FileExt, path::Path, time::SystemTime};
 
 use anyhow::{Context, Result};
 use candle_core::{Device, Tensor};
-use candle_nn::LayerNorm;
 use memmap2::Mmap;
 use safetensors::{
     SafeTensors,
     tensor::{Metadata, TensorInfo},
 };
 
-use super::dense::Dense;
+use super::{dense::Dense, rows::Norm};
 
 pub struct Weights {
     file: File,
@@ -62,10 +61,6 @@ impl Weights {
         Ok(self.file.read_exact_at(bytemuck::cast_slice_mut(values), (self.start + at) as u64)?)
     }
 
-    fn vector(&self, name: &str) -> Result<Tensor> {
-        Ok(Tensor::new(self.values(name)?, &Device::Cpu)?)
-    }
-
     /// Half of a model is its table of words. Reading a few rows, and not mapping them, keeps it out of the resident set.
     pub fn rows(&self, table: &str, rows: &[u32]) -> Result<Tensor> {
         let info = self.info(&format!("{table}.weight"))?;
@@ -80,7 +75,8 @@ impl Weights {
         Ok(Dense { weight: self.values(&format!("{name}.weight"))?, bias: self.values(&format!("{name}.bias"))? })
     }
 
-    pub fn norm(&self, name: &str) -> Result<LayerNorm> {
-        Ok(LayerNorm::new(self.vector(&format!("{name}.weight"))?, self.vector(&format!("{name}.bias"))?, 1e-12))
+    pub fn norm(&self, name: &str) -> Result<Norm> {
+        let Dense { weight, bias } = self.dense(name)?;
+        Ok(Norm { weight, bias })
     }
 }

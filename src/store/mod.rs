@@ -93,6 +93,14 @@ impl Deref for Store {
     }
 }
 
+/// Spares each of SQLite's allocations a lock that all connections share.
+///
+/// # Safety
+/// No other thread may be using SQLite.
+pub unsafe fn stop_counting_memory() {
+    unsafe { rusqlite::ffi::sqlite3_config(rusqlite::ffi::SQLITE_CONFIG_MEMSTATUS, 0) };
+}
+
 /// Opens an owner-only database. SQLite gives its log files the same mode.
 pub fn connect(path: &Path, patience: Duration) -> Result<Connection> {
     if !path.exists() {
