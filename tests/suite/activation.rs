@@ -124,3 +124,20 @@ fn doctor_names_each_problem_and_its_fix() {
     assert_has(&doctor(), &findings);
     assert_has(&sandbox.remem(&["status"]).ok(), &findings);
 }
+
+#[test]
+fn the_hosts_folders_are_taken_from_their_variables() {
+    let mut sandbox = Sandbox::new();
+    let (codex, claude) = (sandbox.folder("elsewhere/codex"), sandbox.folder("elsewhere/claude"));
+    write(codex.join("sessions/t.jsonl"), sandbox.recorded("codex"));
+    write(claude.join("projects/p/t.jsonl"), sandbox.recorded("claude"));
+    sandbox.variables = vec![("CODEX_HOME", codex.clone()), ("CLAUDE_CONFIG_DIR", claude.clone())];
+    sandbox.remem(&["install", "--target", "all"]).ok();
+    for file in
+        [codex.join("hooks.json"), codex.join("config.toml"), claude.join("settings.json"), claude.join(".claude.json")]
+    {
+        assert_has(&read(file), &["remem"]);
+    }
+    assert_has(&sandbox.remem(&["backfill"]).ok(), &["from 2 transcripts"]);
+    assert!([".codex", ".claude", ".claude.json"].iter().all(|default| !sandbox.home.join(default).exists()));
+}

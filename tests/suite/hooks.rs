@@ -285,3 +285,18 @@ fn an_excluded_project_is_neither_read_nor_briefed() {
             && !sandbox.holds("confidential")
     );
 }
+
+#[test]
+fn fifty_hooks_at_once_call_no_agent() {
+    let mut sandbox = Sandbox::new();
+    let (tools, called) = (sandbox.folder("tools"), sandbox.home.join("called"));
+    for host in ["claude", "codex"] {
+        write_executable(tools.join(host), "#!/bin/sh\necho >\"$HOME/called\"\n");
+    }
+    sandbox.variables.push(("PATH", format!("{}:/usr/bin:/bin", tools.display()).into()));
+    let log = sandbox.log("s");
+    let payload = json!({ "session_id": "s", "transcript_path": log.user("Rename the queue").reply("Done").path, "prompt": "queue" });
+    at_once(50, |number| sandbox.hook(["session-start", "prompt", "stop"][number % 3], payload.clone()));
+    sandbox.stop(&log);
+    assert!(sandbox.messages().len() == 2 && !called.exists());
+}

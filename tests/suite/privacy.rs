@@ -86,3 +86,13 @@ fn files_are_for_the_owner_only() {
         assert_eq!(path.metadata().unwrap().permissions().mode() & 0o077, 0, "{}", path.display());
     }
 }
+
+#[test]
+fn a_secret_is_removed_before_its_text_is_cut() {
+    let sandbox = Sandbox::new();
+    // Half of this token would no longer look like one.
+    let across = |cut: usize| format!("{} ghp_quokka7Berry0123456789abcdefABCDEF", "x".repeat(cut - 20));
+    let log = sandbox.log("s");
+    sandbox.stop(log.user(&across(32_000)).tool("Bash", json!({ "command": across(300) }), Ok("")).reply(&across(400)));
+    assert!(sandbox.messages().len() == 3 && !sandbox.holds("quokka"));
+}
