@@ -1,81 +1,24 @@
 //! Which files a branch or a working tree has, by asking git or walking the folder.
 
 use std::{
-    collections::BTreeMap,
     ffi::OsStr,
     fs,
     hash::{Hash, Hasher},
-    os::unix::{ffi::OsStrExt, fs::MetadataExt},
+    os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
-    process::Command,
-    time::Duration,
 };
 
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
 
-use super::{CodeIndex, Content, Files, Reader, Tree, skip};
+use super::{CodeIndex, Content, Files, Reader, Target, Tree, git_index, skip, target::branches};
 use crate::{
-    project::{Head, Workspace, git},
+    project::{Workspace, git},
     refuse,
     store::{Sql, Writer},
-    system::{files, process::output_within},
-    text::{clip, time::Time},
+    system::files,
 };
 
 const MAX_FILES: usize = 500_000;
-const LONGEST_GIT: Duration = Duration::from_secs(25);
-
-/// What to index or search.
-#[derive(Clone, Debug)]
-pub struct Target {
-    pub head: Head,
-    /// Whether the working tree's edits count, or only the commit.
-    pub is_working_tree: bool,
-}
-
-impl Target {
-    pub fn checked_out(workspace: &Workspace) -> Self {
-        Self { head: workspace.head(), is_working_tree: true }
-    }
-
-    /// A local or remote branch. The one that is checked out comes with its edits.
-    pub fn branch(workspace: &Workspace, name: &str) -> Result<Self> {
-        let here = Self::checked_out(workspace);
-        if here.head.branch.as_deref() == Some(name) {
-            return Ok(here);
-        }
-        let branches = branches(workspace).unwrap_or_default();
-        match [name.to_owned(), format!("origin/{name}")]
-            .into_iter()
-            .find_map(|name| branches.get(&name).cloned().zip(Some(name)))
-        {
-            Some((commit, name)) => {
-                Ok(Self { head: Head { branch: Some(name), commit: Some(commit) }, is_working_tree: false })
-            }
-            None => refuse!(
-                "there is no branch {:?} here. Branches: {}",
-                clip(name, 200),
-                clip(&branches.into_keys().collect::<Vec<_>>().join(", "), 600)
-            ),
-        }
-    }
-}
-
-/// Each branch with its commit.
-fn branches(workspace: &Workspace) -> Option<BTreeMap<String, String>> {
-    let listed = git::ask(
-        &workspace.root,
-        &["for-each-ref", "--format=%(refname:lstrip=2) %(objectname)", "refs/heads", "refs/remotes"],
-    )
-    .filter(|_| workspace.git.is_some())?;
-    Some(
-        listed
-            .lines()
-            .filter_map(|line| line.split_once(' '))
-            .map(|(name, commit)| (name.to_owned(), commit.to_owned()))
-            .collect(),
-    )
-}
 
 /// A commit and the edits on top of it. It is all that must be looked at to know that nothing has changed.
 pub struct Listing<'a> {
@@ -125,7 +68,7 @@ impl Tree for Listing<'_> {
             .head
             .commit
             .as_ref()
-            .map(|commit| git_output(git::command(root).args(["ls-tree", "-r", "-z", "--full-tree", commit])))
+            .map(|commit| git::output(git::command(root).args(["ls-tree", "-r", "-z", "--full-tree", commit])))
             .transpose()?
             .unwrap_or_default();
         let committed = tree.split(|&byte| byte == 0).filter_map(|entry| {
@@ -152,13 +95,13 @@ impl CodeIndex {
             (false, _) => Vec::new(),
             (true, Some(dirs)) => {
                 let mut status = git::command(root);
-                if let Some(index) = self.own_git_index(root, &dirs.own) {
+                if let Some(index) = git_index::own_copy(&self.path, root, &dirs.own) {
                     status
                         .env("GIT_INDEX_FILE", index)
                         .env("GIT_OPTIONAL_LOCKS", "1")
                         .args(["-c", "core.splitIndex=false"]);
                 }
-                let status = git_output(status.args([
+                let status = git::output(status.args([
                     "status",
                     "--porcelain",
                     "-z",
@@ -206,47 +149,6 @@ impl CodeIndex {
         Ok(Listing { workspace, target, edits })
     }
 
-    /// A copy of git's index that `git status` may refresh. After a checkout git rereads every file until its index is
-    /// refreshed, and doing that to the user's own would take a lock that can fail their next command.
-    fn own_git_index(&self, root: &Path, git_dir: &Path) -> Option<PathBuf> {
-        let (source, hash) =
-            (git_dir.join("index"), |bytes: &[u8]| format!("{:016x}", xxhash_rust::xxh3::xxh3_64(bytes)));
-        let folder = self.path.parent()?.join("git").join(hash(git_dir.as_os_str().as_bytes()));
-        let copy = folder.join(hash(files::stamp(&source)?.as_bytes()));
-        if !copy.exists() {
-            // Older copies go, but not while another process may have just made one.
-            let is_old = |old: &PathBuf| old.metadata().is_ok_and(|file| Time::now().0 - file.ctime() * 1000 > 60_000);
-            files::entries(&folder).filter(is_old).for_each(|old| drop(fs::remove_file(old)));
-            let (mut original, mut staged) = (fs::File::open(source).ok()?, files::stage_beside(&copy).ok()?);
-            std::io::copy(&mut original, &mut staged).ok()?;
-            // Git tells which entries it can trust by this time.
-            staged.as_file().set_modified(original.metadata().ok()?.modified().ok()?).ok()?;
-            Self::watch_all(root, staged.path());
-            staged.persist(&copy).ok()?;
-        }
-        Some(copy)
-    }
-
-    /// Takes the marks off files that the user has told git not to watch, or their edits would be missed.
-    fn watch_all(root: &Path, index: &Path) {
-        let own = ["-c", "core.splitIndex=false"];
-        let git = |arguments: &[&str], paths: &[&OsStr]| {
-            git_output(git::command(root).env("GIT_INDEX_FILE", index).args(own).args(arguments).args(paths))
-        };
-        let listed = git(&["ls-files", "-v", "-z"], &[]).unwrap_or_default();
-        let marked = listed.split(|&byte| byte == 0).filter(|entry| matches!(entry.first(), Some(b'S' | b'a'..=b'z')));
-        let paths: Vec<&OsStr> = marked
-            .filter_map(|entry| entry.get(2..))
-            .map(OsStr::from_bytes)
-            .filter(|path| root.join(path).exists())
-            .collect();
-        for (paths, option) in
-            paths.chunks(1000).flat_map(|paths| [(paths, "--no-assume-unchanged"), (paths, "--no-skip-worktree")])
-        {
-            let _ = git(&["update-index", option, "--"], paths);
-        }
-    }
-
     fn content_of(&self, root: &Path, path: &[u8], hashed: &mut Vec<(Vec<u8>, String, String)>) -> Result<Content> {
         let Some(file) = regular_file(root, path) else {
             return Ok(if root.join(OsStr::from_bytes(path)).exists() {
@@ -275,10 +177,4 @@ impl CodeIndex {
 fn regular_file(root: &Path, path: &[u8]) -> Option<PathBuf> {
     let file = root.join(OsStr::from_bytes(path));
     (file.canonicalize().ok()? == file && file.is_file()).then_some(file)
-}
-
-fn git_output(command: &mut Command) -> Result<Vec<u8>> {
-    let output = output_within(command, LONGEST_GIT, u64::MAX).context("cannot run git; check that it is on PATH")?;
-    ensure!(output.status.success(), "git failed: {}", clip(String::from_utf8_lossy(&output.stderr).trim(), 400));
-    Ok(output.stdout)
 }

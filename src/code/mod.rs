@@ -6,10 +6,12 @@
 mod chunks;
 mod definitions;
 mod excerpt;
+mod git_index;
 mod indexer;
 mod listing;
 mod rank;
 mod skip;
+mod target;
 mod tree;
 mod view;
 
@@ -27,8 +29,8 @@ use xxhash_rust::xxh3::xxh3_64;
 pub use self::{
     excerpt::Excerpt,
     indexer::{Refreshed, Survey},
-    listing::Target,
     skip::MAX_FILE_BYTES,
+    target::Target,
     tree::{Content, Files, Reader, Tree},
     view::View,
 };

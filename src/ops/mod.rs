@@ -8,6 +8,7 @@ pub mod context;
 pub mod doctor;
 pub mod embed;
 pub mod govern;
+pub mod index;
 pub mod ingest;
 mod models;
 pub mod overview;
@@ -21,6 +22,7 @@ mod shown;
 pub mod status;
 pub mod timeline;
 pub mod transfer;
+pub mod why;
 pub mod workstream;
 
 use std::{

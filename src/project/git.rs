@@ -7,9 +7,13 @@ use std::{
     time::Duration,
 };
 
+use anyhow::{Context, Result, ensure};
 use sha1::{Digest, Sha1};
 
-use crate::system::{hex, process::output_within};
+use crate::{
+    system::{hex, process::output_within},
+    text::clip,
+};
 
 /// A git command for the repository at `directory`, whatever repository our caller's environment points at.
 pub fn command(directory: &Path) -> Command {
@@ -32,6 +36,14 @@ pub fn command(directory: &Path) -> Command {
 pub fn ask(directory: &Path, arguments: &[&str]) -> Option<String> {
     let output = output_within(command(directory).args(arguments), Duration::from_secs(1), 1 << 20).ok()?;
     output.status.success().then(|| String::from_utf8_lossy(&output.stdout).trim_end().to_owned())
+}
+
+/// All that a command prints, however long it is.
+pub fn output(command: &mut Command) -> Result<Vec<u8>> {
+    let output = output_within(command, Duration::from_secs(25), u64::MAX)
+        .context("cannot run git; check that it is on PATH")?;
+    ensure!(output.status.success(), "git failed: {}", clip(String::from_utf8_lossy(&output.stderr).trim(), 400));
+    Ok(output.stdout)
 }
 
 /// The id that git gives a file with this content.

@@ -5,7 +5,11 @@ use std::fmt::{self, Display, Formatter};
 use super::brief;
 use crate::{
     code::Survey,
-    ops::code::{Indexed, Located, Reasons, State},
+    ops::{
+        code::{Located, State},
+        index::Indexed,
+        why::Reasons,
+    },
     text::{count, indent},
 };
 

@@ -11,6 +11,7 @@ mod migrate;
 pub mod record;
 mod scrub;
 mod sql;
+mod write;
 
 use std::{
     fs,

@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, fs, io::Read, path::Path};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use rusqlite::{Connection, OpenFlags, types::ValueRef};
 use serde_json::{Map, Value};
 
@@ -17,44 +17,49 @@ use crate::{
     text::{clip, time::Time},
 };
 
-/// Each table, with its name in an export.
-const TABLES: [(&str, &str); 4] = [
-    ("sdk_sessions", "sessions"),
-    ("observations", "observations"),
-    ("session_summaries", "summaries"),
-    ("user_prompts", "prompts"),
-];
+const PAGE: i64 = 500;
+
+enum Data {
+    Database(Connection),
+    Export(Map<String, Value>),
+}
 
 pub fn read(path: &Path, importer: &mut Importer) -> Result<()> {
     let path = &if path.is_dir() { path.join("claude-mem.db") } else { path.to_owned() };
-    let mut start = Vec::new();
-    fs::File::open(path).with_context(|| format!("cannot read {}", path.display()))?.take(6).read_to_end(&mut start)?;
     // SQLite's own error codes would be taken for faults of our store.
-    let tables = if start == b"SQLite" { from_database(path) } else { from_export(path) }
-        .map_err(|error| anyhow::anyhow!("{} is not readable as claude-mem's data: {error:#}", path.display()))?;
-    let [sessions, observations, summaries, prompts] = &tables;
-    let projects: HashMap<&str, Option<&str>> =
-        sessions.iter().filter_map(|session| Some((session_of(session)?, project_of(session)))).collect();
-    for row in observations {
-        let entry = entry(row, "observation", ["subtitle", "narrative", "text", "facts"].map(|field| (field, "")));
-        importer.add(|| format!("observation {}", row["id"]), entry)?;
+    let unreadable = |error| anyhow!("{} is not readable as claude-mem's data: {error:#}", path.display());
+    let data = Data::open(path).map_err(unreadable)?;
+    let rows = |table, exported| data.rows(table, exported).map(|row| row.map_err(unreadable));
+
+    for row in rows("observations", "observations") {
+        let (row, parts) = (row?, ["subtitle", "narrative", "text", "facts"].map(|field| (field, "")));
+        importer.add(|| format!("observation {}", row["id"]), entry(&row, "observation", parts))?;
     }
-    for row in summaries {
-        let parts = [
-            ("request", "Request: "),
-            ("investigated", "Investigated: "),
-            ("learned", "Learned: "),
-            ("completed", "Completed: "),
-            ("next_steps", "Next steps: "),
-            ("notes", "Notes: "),
-        ];
-        importer.add(|| format!("summary {}", row["id"]), entry(row, "summary", parts))?;
+    for row in rows("session_summaries", "summaries") {
+        let (row, parts) = (
+            row?,
+            [
+                ("request", "Request: "),
+                ("investigated", "Investigated: "),
+                ("learned", "Learned: "),
+                ("completed", "Completed: "),
+                ("next_steps", "Next steps: "),
+                ("notes", "Notes: "),
+            ],
+        );
+        importer.add(|| format!("summary {}", row["id"]), entry(&row, "summary", parts))?;
     }
-    for (row, text) in prompts.iter().filter_map(|row| Some((row, transcript::message(row["prompt_text"].as_str()?)?)))
-    {
-        let session = session_of(row).unwrap_or("unknown");
-        let entry = entry(row, "prompt", [("prompt_text", "")]).map(|entry| Entry {
-            project: entry.project.or(projects.get(session).copied().flatten().map(str::to_owned)),
+    let mut projects = HashMap::new();
+    for row in rows("sdk_sessions", "sessions") {
+        let row = row?;
+        projects.extend(session_of(&row).map(str::to_owned).zip(project_of(&row).map(str::to_owned)));
+    }
+    for row in rows("user_prompts", "prompts") {
+        let row = row?;
+        let Some(text) = row["prompt_text"].as_str().and_then(transcript::message) else { continue };
+        let session = session_of(&row).unwrap_or("unknown");
+        let entry = entry(&row, "prompt", [("prompt_text", "")]).map(|entry| Entry {
+            project: entry.project.or(projects.get(session).cloned()),
             session: Some(session.to_owned()),
             record: Record { text, speaker: Some("user".to_owned()), ..entry.record },
             ..entry
@@ -111,33 +116,56 @@ fn entry<const N: usize>(row: &Value, sort: &str, parts: [(&str, &str); N]) -> R
     Ok(Entry { record, files, project: project_of(row).map(str::to_owned), ..Entry::default() })
 }
 
-fn from_export(path: &Path) -> Result<[Vec<Value>; 4]> {
-    let mut export: Map<String, Value> = serde_json::from_str(&markdown::read_file(path)?)?;
-    ensure!(export.contains_key("observations"), "it has no observations");
-    Ok(TABLES
-        .map(|(_, name)| export.remove(name).and_then(|rows| serde_json::from_value(rows).ok()).unwrap_or_default()))
+impl Data {
+    fn open(path: &Path) -> Result<Self> {
+        let mut start = Vec::new();
+        fs::File::open(path)?.take(6).read_to_end(&mut start)?;
+        if start != b"SQLite" {
+            let export: Map<String, Value> = serde_json::from_str(&markdown::read_file(path)?)?;
+            ensure!(export.contains_key("observations"), "it has no observations");
+            return Ok(Self::Export(export));
+        }
+        // Even a read-only connection writes beside a database in WAL mode, so one at rest is opened as immutable.
+        let mut address = url::Url::from_file_path(path.canonicalize()?).ok().context("its path is not absolute")?;
+        address.set_query((!Path::new(&format!("{}-wal", path.display())).exists()).then_some("immutable=1"));
+        let db = Connection::open_with_flags(
+            address.as_str(),
+            OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI,
+        )?;
+        ensure!(db.table_exists(None, "observations")?, "it has no observations");
+        Ok(Self::Database(db))
+    }
+
+    /// The rows of a table, which has another name in an export. One that is missing has none.
+    fn rows<'a>(&'a self, table: &'a str, exported: &str) -> Box<dyn Iterator<Item = Result<Value>> + 'a> {
+        match self {
+            Self::Export(export) => {
+                Box::new(export.get(exported).and_then(Value::as_array).into_iter().flatten().cloned().map(Ok))
+            }
+            Self::Database(db) => {
+                let (mut page, mut after) = (Vec::new().into_iter(), i64::MIN);
+                let mut next = move || {
+                    if page.len() == 0 {
+                        page = page_of(db, table, after)?.into_iter();
+                    }
+                    Ok(page.next().inspect(|(number, _)| after = *number).map(|(_, row)| row))
+                };
+                Box::new(std::iter::from_fn(move || next().transpose()))
+            }
+        }
+    }
 }
 
-fn from_database(path: &Path) -> Result<[Vec<Value>; 4]> {
-    // Even a read-only connection writes beside a database in WAL mode, so one at rest is opened as immutable.
-    let mut address = url::Url::from_file_path(path.canonicalize()?).ok().context("its path is not absolute")?;
-    address.set_query((!Path::new(&format!("{}-wal", path.display())).exists()).then_some("immutable=1"));
-    let db =
-        Connection::open_with_flags(address.as_str(), OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI)?;
-    let present: Vec<String> = db.column("SELECT name FROM sqlite_schema", [])?;
-    ensure!(present.iter().any(|name| name == "observations"), "it has no observations");
-    let mut tables = [const { Vec::new() }; 4];
-    for ((table, _), rows) in
-        TABLES.iter().zip(&mut tables).filter(|((table, _), _)| present.iter().any(|name| name == table))
-    {
-        *rows = db.all(&format!("SELECT * FROM {table}"), [], |row| {
-            let value = |at| match row.get_ref(at) {
-                Ok(ValueRef::Integer(number)) => Value::from(number),
-                Ok(ValueRef::Text(text)) => String::from_utf8_lossy(text).into(),
-                _ => Value::Null,
-            };
-            Ok(row.as_ref().column_names().enumerate().map(|(at, name)| (name, value(at))).collect())
-        })?;
+fn page_of(db: &Connection, table: &str, after: i64) -> Result<Vec<(i64, Value)>> {
+    if !db.table_exists(None, table)? {
+        return Ok(Vec::new());
     }
-    Ok(tables)
+    db.all(&format!("SELECT rowid, * FROM {table} WHERE rowid > ? ORDER BY rowid LIMIT {PAGE}"), [after], |row| {
+        let value = |at| match row.get_ref(at) {
+            Ok(ValueRef::Integer(number)) => Value::from(number),
+            Ok(ValueRef::Text(text)) => String::from_utf8_lossy(text).into(),
+            _ => Value::Null,
+        };
+        Ok((row.get(0)?, row.as_ref().column_names().enumerate().map(|(at, name)| (name, value(at))).collect()))
+    })
 }

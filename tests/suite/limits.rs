@@ -63,6 +63,16 @@ fn a_transcript_line_of_any_length_costs_only_itself() {
 }
 
 #[test]
+fn another_tools_database_need_not_fit_in_memory() {
+    let sandbox = Sandbox::new();
+    let theirs = rusqlite::Connection::open(sandbox.folder(".claude-mem").join("claude-mem.db")).unwrap();
+    let rows = "CREATE TABLE observations AS WITH RECURSIVE numbers(id) AS (SELECT 1 UNION SELECT id + 1 FROM numbers LIMIT 3000) \
+        SELECT id, 'Note ' || id AS title, hex(zeroblob(45000)) AS unused FROM numbers";
+    theirs.execute_batch(rows).unwrap();
+    assert_has(&capped(&sandbox, &["import", "--from", "claude-mem"]).run().ok(), &["3000 memories"]);
+}
+
+#[test]
 fn each_limit_takes_its_largest_input_and_refuses_the_next() {
     let sandbox = Sandbox::new();
     let (id, mut server) = (sandbox.save(&["Short"]), sandbox.mcp());
