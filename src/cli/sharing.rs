@@ -10,11 +10,15 @@ use super::{
 };
 use crate::{
     refuse,
-    sync::{self, memories},
+    sync::{
+        self,
+        memories::{self, Manner},
+    },
     system::{
         files::Lock,
         process::{has_screen, open_in_browser},
     },
+    text::count,
 };
 
 #[derive(clap::Subcommand)]
@@ -117,34 +121,32 @@ impl Command {
                     refuse!("nothing was shared; add --yes to go ahead");
                 }
                 remem.share(caller, proposal)?;
-                sync_now(context, false)?;
+                sync_now(context, Manner::Asked)?;
                 print(if code && !out.json { "`remem index` now publishes the branch's commit too.\n" } else { "" })
             }
             Self::Unshare { code } => {
-                let name = context.open()?.unshare(caller, code)?;
-                out.show_as(
-                    &name,
-                    format!(
-                        "{}{name} is no longer shared. The team keeps what it has.\n",
-                        if code { "The code of " } else { "" }
-                    ),
-                )
+                let (name, unsent) = context.open()?.unshare(caller, code)?;
+                let what = if code { format!("The code of {name}") } else { name.clone() };
+                let rest = match unsent {
+                    0 => String::new(),
+                    _ => format!(", and lacks {} until you share it again", count(unsent, "change")),
+                };
+                out.show_as(&name, format!("{what} is no longer shared. The team keeps what it has{rest}.\n"))
             }
-            Self::Sync { full } => sync_now(context, full),
+            Self::Sync { full } => sync_now(context, if full { Manner::InFull } else { Manner::Asked }),
             Self::SyncQuietly => {
                 let Some(_alone) = Lock::next_in_line(&home.lock("sync-job"))? else { return Ok(()) };
                 // Its own store, since the context's would start the next job on closing.
-                memories::sync(&crate::ops::Remem::open(home)?.store, false).map(drop)
+                memories::sync(&crate::ops::Remem::open(home)?.store, Manner::Quiet).map(drop)
             }
             Self::SignInAsOffered => sync::sign_in_as_offered(home),
         }
     }
 }
 
-fn sync_now(context: &Context, in_full: bool) -> Result<()> {
-    let synced = memories::sync(&context.open()?.store, in_full)?;
+fn sync_now(context: &Context, manner: Manner) -> Result<()> {
+    let (synced, refused) = memories::sync(&context.open()?.store, manner)?;
     context.out.list(&synced, "No project is shared with this team. In one, run `remem share`.")?;
-    let refused: Vec<&str> = synced.iter().flat_map(|project| &project.refused).map(String::as_str).take(50).collect();
     if !refused.is_empty() {
         bail!("{}", refused.join("\n"));
     }

@@ -104,7 +104,7 @@ impl Command {
         match self.action {
             Action::Task(task) => {
                 out.show(&ledger.write(|db| task.run(db))?)?;
-                if matches!(task, Task::Unpublish { .. }) { ledger.scrub() } else { Ok(()) }
+                if matches!(task, Task::Unpublish { .. } | Task::Drop { .. }) { ledger.scrub() } else { Ok(()) }
             }
             Action::Backup { file } => {
                 ledger.back_up_to(&file).and_then(|()| out.show_as(&file, format!("Saved {}.\n", file.display())))

@@ -1,7 +1,5 @@
 //! Passwords, and limits on guessing them.
 
-use std::sync::Mutex;
-
 use anyhow::{Result, anyhow};
 use argon2::{
     Argon2,
@@ -12,25 +10,20 @@ use super::{
     db::{Db, Row, values},
     hash_of,
 };
-use crate::{refuse, system::locked, text::time::Time};
+use crate::{refuse, text::time::Time};
 
 pub const SHORTEST_PASSWORD: usize = 10;
 pub const ATTEMPT_MINUTES: i64 = 15;
-
-/// Each hash takes 19 MB, so a flood of sign-ins must queue.
-static HASHING: Mutex<()> = Mutex::new(());
 
 pub fn hash_password(password: &str) -> Result<String> {
     if password.chars().count() < SHORTEST_PASSWORD {
         refuse!("The password is too short. Use at least {SHORTEST_PASSWORD} characters.");
     }
-    let _alone = locked(&HASHING);
     Ok(Argon2::default().hash_password(password.as_bytes()).map_err(|error| anyhow!("{error}"))?.to_string())
 }
 
 /// Takes as long without a hash as with one, so that the time does not tell who has an account.
 pub fn is_password(password: &str, hash: Option<&str>) -> bool {
-    let _alone = locked(&HASHING);
     match hash.and_then(|hash| PasswordHash::new(hash).ok()) {
         Some(hash) => Argon2::default().verify_password(password.as_bytes(), &hash).is_ok(),
         None => {

@@ -103,6 +103,16 @@ pub enum Task {
         #[arg(long)]
         branch: Option<String>,
     },
+    /// Erase a project's memories and code from the server; members' machines keep their copies
+    Drop {
+        /// The workspace's name
+        workspace: String,
+        /// The project's name
+        name: String,
+        /// Go ahead
+        #[arg(long, short)]
+        yes: bool,
+    },
 }
 
 #[derive(Serialize)]
@@ -152,8 +162,10 @@ impl Task {
             Self::Invite { who, role } => return invite(db, who, *role),
             Self::Role { who, role } => {
                 let (workspace, name) = who.find(db)?;
-                let member = Member { role: *role, ..workspace.member(db, &name)? };
-                workspace.admit(db, &member).map(|()| format!("{name} is now {role} in {}.", workspace.name))?
+                let before = workspace.member(db, &name)?.role;
+                workspace.admit(db, &Member { name: name.clone(), role: *role })?;
+                let next = if before == Role::Reader && *role > before { " To write, they sign in again." } else { "" };
+                format!("{name} is now {role} in {}.{next}", workspace.name)
             }
             Self::Remove(who) => {
                 let (workspace, name) = who.find(db)?;
@@ -190,10 +202,26 @@ impl Task {
                     OPERATOR,
                     [("unpublish", format!("{project} {}", branch.as_deref().unwrap_or("*")).as_str())],
                 )?;
+                workspace.begin_edition(db)?;
                 "Removed. Members who share this project's code publish it again with their next index.".to_owned()
             }
+            Self::Drop { workspace, name, yes } => drop_project(db, workspace, name, *yes)?,
         }))
     }
+}
+
+fn drop_project(db: &mut Db, workspace: &str, name: &str, is_confirmed: bool) -> Result<String> {
+    let (workspace, project) = (&Workspace::named(db, workspace)?, &checked_name("project", name)?);
+    if !workspace.projects(db)?.contains(project) {
+        refuse!("{} has no project {project}; `remem team list` shows what it has", workspace.name);
+    } else if !is_confirmed {
+        refuse!("this erases all memories and code of {project} from the server, for good; add --yes to go ahead");
+    }
+    workspace.drop_project(db, project)?;
+    Code { workspace, project }.remove(db, None)?;
+    workspace.begin_edition(db)?;
+    workspace.log(db, OPERATOR, [("drop", project.as_str())])?;
+    Ok(format!("Dropped {project}. A member who still shares it starts it again, until they run `remem unshare`."))
 }
 
 fn drop_invitations(db: &mut Db, to: &Workspace, name: &str) -> Result<usize> {

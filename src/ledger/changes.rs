@@ -7,11 +7,12 @@ use super::{
     workspaces::Workspace,
 };
 use crate::{
-    team::{Change, protocol::BATCH_BYTES},
+    team::{
+        Change,
+        protocol::{BATCH_BYTES, BATCH_CHANGES},
+    },
     text::time::Time,
 };
-
-const PAGE: i64 = 4000;
 
 pub struct Numbered {
     pub number: i64,
@@ -47,8 +48,9 @@ impl Workspace {
         let (matching, project) =
             ("FROM changes WHERE workspace = $1 AND $2 IN ('', project) AND number > $3", project.unwrap_or(""));
         loop {
-            let sql =
-                format!("SELECT number, CAST(octet_length(body) AS BIGINT) {matching} ORDER BY number LIMIT {PAGE}");
+            let sql = format!(
+                "SELECT number, CAST(octet_length(body) AS BIGINT) {matching} ORDER BY number LIMIT {BATCH_CHANGES}"
+            );
             let mut room = BATCH_BYTES as i64;
             let sizes = db.all(&sql, values![&self.id, project, after], |row| (row.number(), row.number()))?;
             let fitting = sizes.into_iter().take_while(|(_, bytes)| {
@@ -73,6 +75,12 @@ impl Workspace {
     pub fn projects(&self, db: &mut Db) -> Result<Vec<String>> {
         let sql = "SELECT project FROM changes WHERE workspace = $1 AND body = $2 ORDER BY project";
         db.all(sql, values![&self.id, serde_json::to_string(&Change::Project)?], Row::text)
+    }
+
+    /// Leaves no tombstones, so members can share the same memories under another name.
+    pub fn drop_project(&self, db: &mut Db, name: &str) -> Result<()> {
+        self.lock(db)?;
+        db.run("DELETE FROM changes WHERE workspace = $1 AND project = $2", values![&self.id, name])
     }
 
     /// Does nothing new if it exists.

@@ -79,14 +79,17 @@ impl Code<'_> {
         self.workspace.lock(db)?;
         let sql = format!("SELECT commit_id, committed_at, ancestors FROM branches WHERE {OURS} AND name = $3");
         let key = values![&self.workspace.id, self.project, &offer.branch];
+        // A commit from the future would hold off all others until then.
+        let offered_at = offer.committed_at.min(Time::now().0 / 1000);
         if let Some((commit, committed_at, ancestors)) =
             db.one(&sql, key, |row| (row.text(), row.number(), row.text()))?
         {
+            let follows = offer.ancestors.contains(&commit);
             // After a rebase neither descends from the other, and only their dates are left to go by.
-            let is_older = ancestors.contains(&offer.commit)
-                || (offer.committed_at < committed_at && !offer.ancestors.contains(&commit));
-            if is_older {
+            if ancestors.contains(&offer.commit) || (!follows && offered_at < committed_at) {
                 return Ok(Verdict::Behind(commit));
+            } else if !follows && commit != offer.commit && offer.replaces.as_ref() != Some(&commit) {
+                return Ok(Verdict::Diverged(commit));
             }
             let before = self.files(db, &offer.branch, &commit)?.unwrap_or_default();
             let lost = before.keys().filter(|path| !offer.files.contains_key(*path)).count();
@@ -105,11 +108,7 @@ impl Code<'_> {
         }
         db.run(&format!("DELETE FROM branches WHERE {OURS} AND name = $3"), key)?;
         let (ancestors, files) = (serde_json::to_string(&offer.ancestors)?, serde_json::to_string(&offer.files)?);
-        db.insert(
-            "branches",
-            &[[&key[..], values![&offer.commit, offer.committed_at, ancestors, files]].concat()],
-            "",
-        )?;
+        db.insert("branches", &[[&key[..], values![&offer.commit, offered_at, ancestors, files]].concat()], "")?;
         Ok(Verdict::Accepted)
     }
 

@@ -144,7 +144,7 @@ impl Grant {
 impl Access {
     /// One query, which also tells the replica how current it must be.
     pub fn of(db: &mut Db, server: &str, token: &str) -> Result<Option<Self>> {
-        let sql = "SELECT w.id, w.name, w.head, m.account, m.role, t.detail FROM tokens t JOIN grants g ON g.id = t.grant_id \
+        let sql = "SELECT w.id, w.name, w.head, w.edition, m.account, m.role, t.detail FROM tokens t JOIN grants g ON g.id = t.grant_id \
             JOIN members m ON m.account = g.account AND m.workspace = g.workspace JOIN workspaces w ON w.id = g.workspace \
             WHERE t.hash = $1 AND t.kind = 'access' AND t.expires_at > $2 AND g.server IN ($3, '')";
         db.one(sql, values![hash_of(token), Time::now(), server], |row| {

@@ -30,6 +30,9 @@ impl Address {
     pub fn parse(url: &str) -> Result<Self> {
         // The driver has only one mode that insists on TLS, and we verify in every mode.
         let url = url.replace("sslmode=verify-full", "sslmode=require").replace("sslmode=verify-ca", "sslmode=require");
+        if url.contains("sslrootcert=") {
+            refuse!("leave sslrootcert out of the database URL, and name that file in SSL_CERT_FILE");
+        }
         // The URL may hold a password, so it is not repeated.
         let Some(mut config) = url.parse::<Config>().ok().filter(|config| !config.get_hosts().is_empty()) else {
             refuse!("cannot read the database URL; write it like postgres://USER:PASSWORD@HOST:5432/DATABASE");

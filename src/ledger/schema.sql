@@ -1,8 +1,8 @@
 -- Read by both SQLite and PostgreSQL. Times are milliseconds since 1970, flags are 0 or 1, and no column is NULL.
 -- A `hash` is the SHA-256 of a secret that is not stored.
 
--- `head` is the number of the workspace's last change.
-CREATE TABLE workspaces (id TEXT PRIMARY KEY, name TEXT NOT NULL UNIQUE, head BIGINT NOT NULL);
+-- `head` is the number of the workspace's last change. `edition` grows when something is removed without a change.
+CREATE TABLE workspaces (id TEXT PRIMARY KEY, name TEXT NOT NULL UNIQUE, head BIGINT NOT NULL, edition BIGINT NOT NULL);
 
 -- `password` is an argon2 hash, or empty for the holder of a CI token.
 CREATE TABLE accounts (name TEXT PRIMARY KEY, password TEXT NOT NULL);

@@ -21,6 +21,9 @@ pub struct Workspace {
     /// The number of its last change, when this was read.
     #[serde(skip)]
     pub head: i64,
+    /// A replica of another edition holds what has been removed, and is built anew.
+    #[serde(skip)]
+    pub edition: i64,
 }
 
 #[derive(Debug, Serialize)]
@@ -33,11 +36,11 @@ pub struct Event {
 
 impl Workspace {
     pub(super) fn from_row(row: &mut Row) -> Self {
-        Self { id: row.text(), name: row.text(), head: row.number() }
+        Self { id: row.text(), name: row.text(), head: row.number(), edition: row.number() }
     }
 
     pub fn all(db: &mut Db) -> Result<Vec<Self>> {
-        db.all("SELECT id, name, head FROM workspaces ORDER BY name", &[], Self::from_row)
+        db.all("SELECT id, name, head, edition FROM workspaces ORDER BY name", &[], Self::from_row)
     }
 
     pub fn named(db: &mut Db, name: &str) -> Result<Self> {
@@ -53,7 +56,8 @@ impl Workspace {
     }
 
     pub fn create(db: &mut Db, name: &str) -> Result<Self> {
-        let sql = "INSERT INTO workspaces VALUES ($1, $2, 0) ON CONFLICT DO NOTHING RETURNING id, name, head";
+        let sql =
+            "INSERT INTO workspaces VALUES ($1, $2, 0, 0) ON CONFLICT DO NOTHING RETURNING id, name, head, edition";
         match db.one(sql, values![id::random(), checked_name("workspace", name)?], Self::from_row)? {
             Some(workspace) => Ok(workspace),
             None => refuse!("there is a workspace {name} already"),
@@ -62,7 +66,7 @@ impl Workspace {
 
     /// The workspaces of an account, with its role in each.
     pub fn of(db: &mut Db, account: &str) -> Result<Vec<(Self, Role)>> {
-        let sql = "SELECT id, name, head, role FROM workspaces JOIN members ON workspace = id WHERE account = $1 ORDER BY name";
+        let sql = "SELECT id, name, head, edition, role FROM workspaces JOIN members ON workspace = id WHERE account = $1 ORDER BY name";
         db.all(sql, values![account], |row| (Self::from_row(row), role(row)))
     }
 
@@ -71,6 +75,13 @@ impl Workspace {
         Ok(db
             .one("UPDATE workspaces SET head = head WHERE id = $1 RETURNING head", values![&self.id], Row::number)?
             .unwrap_or(0))
+    }
+
+    /// Ends a removal that the changes do not show.
+    pub fn begin_edition(&self, db: &mut Db) -> Result<()> {
+        let sql = "UPDATE workspaces SET edition = edition + 1, \
+            head = (SELECT coalesce(max(number), 0) FROM changes WHERE workspace = $1) WHERE id = $1";
+        db.run(sql, values![&self.id])
     }
 
     pub fn members(&self, db: &mut Db) -> Result<Vec<Member>> {

@@ -115,6 +115,14 @@ impl Diagnosis {
                 format!("run `{} sync`", own_command()),
             );
         }
+        if let Some(first) = last.refused.first() {
+            self.add(
+                "team",
+                Verdict::Problem,
+                first,
+                format!("run `{} sync`, which lists all that was turned down", own_command()),
+            );
+        }
         for share in shares {
             let subject = format!("shared {}", share.name);
             if share.team != login.team() {

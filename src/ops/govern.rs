@@ -35,6 +35,8 @@ pub struct Governed {
     pub replaced: Vec<Record>,
     /// Other records that repeat a forgotten one, and stay unless they are named too.
     pub echoes: Vec<Record>,
+    /// Whether a team has a copy that forgetting does not reach, since the project is no longer shared.
+    pub stays_with_team: bool,
 }
 
 impl Remem {
@@ -62,6 +64,10 @@ impl Remem {
             .iter()
             .try_for_each(|record| action.check(record).and_then(|()| self.check_with_team(caller, action, record)))?;
         let echoes = if action == Action::Forget { search::echoes(&self.store, &records)? } else { Vec::new() };
+        let shares = Share::all(&self.store)?;
+        let is_left =
+            |record: &Record| record.author.is_some() && shares.iter().all(|share| share.project != record.project);
+        let stays_with_team = action == Action::Forget && records.iter().any(is_left);
         let mut replaced = Vec::new();
         if confirm {
             self.store.write(|writer| {
@@ -82,7 +88,7 @@ impl Remem {
                 "the records are forgotten, but their bytes are still on disk; remem tries again whenever it is used",
             )?;
         }
-        Ok(Governed { action, done: confirm, records, replaced, echoes })
+        Ok(Governed { action, done: confirm, records, replaced, echoes, stays_with_team })
     }
 
     fn check_with_team(&self, caller: &Caller, action: Action, record: &Record) -> Result<()> {

@@ -82,7 +82,7 @@ impl Remem {
         let target = Target { is_working_tree: !committed, ..Target::checked_out(&workspace) };
         if workspace.git.is_some() && target.head.branch.is_none() {
             refuse!(
-                "HEAD is detached, so there is no branch to index; finish any rebase, or check out a branch. `remem locate` works here as it is"
+                "HEAD is detached, so there is no branch to index or publish; finish any rebase, or check out a branch. `remem locate` works here as it is"
             );
         } else if committed && target.head.commit.is_none() {
             refuse!("there is no commit here yet; commit first, or leave out --committed");

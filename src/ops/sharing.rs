@@ -18,7 +18,7 @@ use crate::{
         error::SignedOut,
         process::{detach_and_watch, own_job},
     },
-    team::{Share, change::shared_state, checked_name},
+    team::{Share, change::shared_state, checked_name, outbox},
     transfer::Entry,
 };
 
@@ -88,13 +88,16 @@ impl Remem {
         })
     }
 
-    /// Returns the project's name on the server.
-    pub fn unshare(&self, caller: &Caller, only_code: bool) -> Result<String> {
+    /// Returns the project's name on the server, and how many changes will now not be sent.
+    pub fn unshare(&self, caller: &Caller, only_code: bool) -> Result<(String, usize)> {
         let place = self.place(caller)?;
         self.store.write(|writer| {
             let Some(share) = Share::of(writer, place.key())? else { refuse!("{} is not shared", place.name()) };
-            if only_code { Share { code: false, ..share.clone() }.save(writer) } else { share.end(writer) }
-                .map(|()| share.name)
+            if only_code {
+                return Share { code: false, ..share.clone() }.save(writer).map(|()| (share.name, 0));
+            }
+            let unsent = outbox::count(writer, share.project)?;
+            share.end(writer).map(|()| (share.name, unsent))
         })
     }
 

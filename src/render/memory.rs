@@ -134,6 +134,12 @@ impl Display for Governed {
                 "A summary's messages stay. To erase them too, forget the session's id, which reading any of them gives."
             )?;
         }
+        if self.stays_with_team {
+            writeln!(
+                out,
+                "The project is not shared, so the team keeps its copy. Sharing it again forgets your own memories there too."
+            )?;
+        }
         if !self.echoes.is_empty() {
             writeln!(out, "These say the same and stay unless they are forgotten too:")?;
         }

@@ -30,7 +30,7 @@ impl Display for Proposal {
             let verb = if self.may_write { "Uploads" } else { "You may only read. Once you may write, it uploads" };
             writeln!(
                 out,
-                "{verb} {} with their history, and each later one in this project:",
+                "{verb} {}, history included, and each later one in this project:",
                 count(memories.len(), "memory")
             )?;
             for memory in memories.iter().rev().take(most).map(|memory| &memory.record) {
@@ -60,8 +60,12 @@ impl Display for Proposal {
 
 impl Display for Synced {
     fn fmt(&self, out: &mut Formatter) -> fmt::Result {
-        write!(out, "{}: sent {}, received {}", self.project, self.sent, self.received)?;
-        let rest = [(self.forgotten, "forgotten by the team"), (self.waiting, "kept here, since you may only read")];
+        match self.sent + self.received {
+            0 => write!(out, "{}: up to date", self.project),
+            _ => write!(out, "{}: sent {}, received {}", self.project, self.sent, self.received),
+        }?;
+        let rest =
+            [(self.forgotten, "forgotten by the team"), (self.waiting, "kept here, since this sign-in may only read")];
         rest.iter()
             .filter(|(number, _)| *number > 0)
             .try_for_each(|(number, what)| write!(out, "; {number} {what}"))?;
@@ -76,6 +80,11 @@ impl Display for Publication {
             Self::Behind { commit } => {
                 writeln!(out, "Not published: the team has the newer commit {:.12}.", one_line(commit, 64))
             }
+            Self::Diverged { commit } => writeln!(
+                out,
+                "Not published: this branch lacks the team's commit {:.12}. Pull it, or push the branch first.",
+                one_line(commit, 64)
+            ),
             Self::Published { files, sent, verified } => {
                 let state = if *verified {
                     "The team can search it."

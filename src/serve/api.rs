@@ -13,13 +13,14 @@ use serde_json::value::RawValue;
 use super::{Failure, Shared, guard::Visit, replica};
 use crate::{
     ledger::{code::Code, grants::Access},
+    refuse,
     team::{
         Share,
-        accept::accept,
+        accept::Acceptance,
         checked_name,
         protocol::{
-            Call, Identify, Identity, Look, MAX_BODY_BYTES, Offer, Page, Pull, Push, Refusal, Upload, Verdict,
-            Verified, Verify,
+            BATCH_CHANGES, Call, Identify, Identity, Look, MAX_BODY_BYTES, Offer, Page, Pull, Push, Refusal, Upload,
+            Verdict, Verified, Verify,
         },
     },
 };
@@ -33,7 +34,11 @@ fn route<C: Call>(answer: fn(&Shared, &Access, C) -> Result<C::Answer>) -> Route
     let handle = move |State(server): State<Shared>, Extension(visit): Extension<Arc<Visit>>, request: Request| async move {
         C::WRITES.then(|| visit.check_may_write()).transpose()?;
         let Json(call) = Json::from_request(request, &()).await?;
-        Ok::<_, Failure>(Json(server.work(move |server| answer(server, &visit.access, call)).await?))
+        Ok::<_, Failure>(Json(
+            server
+                .work_in(C::WRITES.then_some(&server.writing), move |server| answer(server, &visit.access, call))
+                .await?,
+        ))
     };
     Router::new().route(C::PATH, post(handle))
 }
@@ -62,13 +67,15 @@ fn pull(server: &Shared, access: &Access, pull: Pull) -> Result<Page> {
 
 fn push(server: &Shared, access: &Access, push: Push) -> Result<Vec<Refusal>> {
     let name = checked_name("project", &push.project)?;
+    if push.changes.len() > BATCH_CHANGES {
+        refuse!("send at most {BATCH_CHANGES} changes at once");
+    }
+    let members = &server.ledger.read(|db| access.workspace.members(db))?;
     server.write(access, |remem| {
         remem.store.write(|writer| {
-            let project = replica::project(writer, &name)?.project;
-            push.changes
-                .iter()
-                .filter_map(|pushed| accept(writer, project, &access.member, pushed.clone()).transpose())
-                .collect()
+            let acceptance =
+                Acceptance { project: replica::project(writer, &name)?.project, member: &access.member, members };
+            push.changes.iter().filter_map(|change| acceptance.accept(writer, change.clone()).transpose()).collect()
         })
     })
 }

@@ -31,14 +31,14 @@ impl Visit {
     pub fn check_may_write(&self) -> Result<(), Failure> {
         if self.access.member.may_write() {
             return Ok(());
-        } else if self.access.lacks_scope {
-            self.needs_scope.get_or_init(|| ());
         }
-        Err(Failure::new(
-            StatusCode::FORBIDDEN,
-            "access_denied",
-            "you may only read in this workspace; its operator can change your role",
-        ))
+        let problem = if self.access.lacks_scope {
+            self.needs_scope.get_or_init(|| ());
+            "this sign-in or token may only read; sign in again and allow saving, or ask for a token with --scope write"
+        } else {
+            "you may only read in this workspace; its operator can change your role, or give a token with --scope write"
+        };
+        Err(Failure::new(StatusCode::FORBIDDEN, "access_denied", problem))
     }
 }
 

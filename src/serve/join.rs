@@ -94,5 +94,5 @@ pub async fn accept(
             Err(problem) => link.form(Some(&problem.into())),
         })
     };
-    Ok(server.work(answer).await?)
+    Ok(server.work_in(Some(&server.hashing), answer).await?)
 }

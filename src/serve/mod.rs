@@ -25,7 +25,10 @@ use std::{
 use anyhow::{Context, Result};
 use axum::{Router, extract::DefaultBodyLimit, middleware, routing::get, serve::ListenerExt};
 use serde_json::json;
-use tokio::signal::unix::{SignalKind, signal};
+use tokio::{
+    signal::unix::{SignalKind, signal},
+    sync::Semaphore,
+};
 use url::Url;
 
 use self::{failure::Failure, observe::Metrics, replicas::Replicas};
@@ -46,6 +49,10 @@ struct Server {
     ledger: Ledger,
     replicas: Replicas,
     metrics: Metrics,
+    /// Writers wait for one another, and must leave workers for those who read.
+    writing: Arc<Semaphore>,
+    /// A password's hash takes 19 MB and a core, so a flood of sign-ins must queue.
+    hashing: Arc<Semaphore>,
 }
 
 type Shared = Arc<Server>;
@@ -58,6 +65,20 @@ impl Server {
     ) -> Result<T, Failure> {
         let server = self.clone();
         Ok(tokio::task::spawn_blocking(move || work(&server)).await.context("remem hit a bug; please report it")??)
+    }
+
+    /// The same, once `queue` has room. Until then it holds no worker.
+    async fn work_in<T: Send + 'static>(
+        self: &Shared,
+        queue: Option<&Arc<Semaphore>>,
+        work: impl FnOnce(&Shared) -> Result<T> + Send + 'static,
+    ) -> Result<T, Failure> {
+        let turn = match queue {
+            Some(queue) => queue.clone().acquire_owned().await.ok(),
+            None => None,
+        };
+        // The turn goes with the work, which runs on if the caller hangs up.
+        self.work(move |server| (work(server), drop(turn)).0).await
     }
 }
 
@@ -89,7 +110,14 @@ pub fn serve(
     }
     let url = public_url(url.unwrap_or(&format!("http://{address}")))?;
     ledger.write(|db| db.set(PUBLIC_URL, &url))?;
-    let server = Arc::new(Server { url, ledger, replicas: Replicas::claim(home)?, metrics: Metrics::new() });
+    let server = Arc::new(Server {
+        url,
+        ledger,
+        replicas: Replicas::claim(home)?,
+        metrics: Metrics::new(),
+        writing: Semaphore::new(WORKERS / 2).into(),
+        hashing: Semaphore::new(1).into(),
+    });
     upkeep::start(&server)?;
     listener.set_nonblocking(true)?;
     let runtime = tokio::runtime::Builder::new_multi_thread().max_blocking_threads(WORKERS).enable_all().build()?;

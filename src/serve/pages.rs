@@ -58,6 +58,11 @@ impl IntoResponse for Sorry {
     }
 }
 
+pub fn turned_down(failure: &Failure, back: &Url) -> Response {
+    let body = html! { p { a href=(back) { "Go back to " (back.origin().ascii_serialization()) } } };
+    page("That did not work", Some(failure), body)
+}
+
 pub async fn style() -> impl IntoResponse {
     ([(header::CONTENT_TYPE, "text/css")], include_str!("style.css"))
 }

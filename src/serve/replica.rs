@@ -138,7 +138,7 @@ impl Replica {
                     let changes: Vec<_> = changes
                         .collect::<Result<_, _>>()
                         .context("a newer remem has written here; upgrade this one")?;
-                    change::apply(writer, share.project, changes).and_then(|_| share.save(writer))
+                    change::apply(writer, &share, changes).and_then(|_| share.save(writer))
                 })
             })?;
         }
@@ -160,7 +160,7 @@ impl Replica {
             .filter(|share| share.cursor == 0)
             .map(|share| (share.name.clone(), Change::Project))
             .collect();
-        for waiting in Waiting::first(writer, None, i64::MAX)? {
+        for waiting in Waiting::first(writer, None, usize::MAX)? {
             let change = waiting.change(writer)?;
             events.extend(actions(&waiting, &change).map(|action| (action, format!("#{}", waiting.id))));
             changes.push((name_of(waiting.project)?, change));

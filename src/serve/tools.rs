@@ -116,8 +116,9 @@ impl ServerHandler for Tools {
             member: Some(visit.access.member.clone()),
             ..Caller::default()
         };
-        let outcome = self.0.work(move |server| {
-            (tool.effect != Effect::Reads).then(|| visit.check_may_write()).transpose()?;
+        let writes = tool.effect != Effect::Reads;
+        let outcome = self.0.work_in(writes.then_some(&self.0.writing), move |server| {
+            writes.then(|| visit.check_may_write()).transpose()?;
             call(server, &visit.access, tool, caller, request.arguments.unwrap_or_default())
         });
         Ok(answer(outcome.await.map_err(|failure| failure.description)))

@@ -14,7 +14,7 @@ pub fn start(server: &Shared) -> Result<()> {
                 replica.catch_up(&server.ledger, workspace.head).and_then(|()| replica.scrub(&server.ledger))
             })
         };
-        server.ledger.read(Workspace::all)?.iter().map(follow).fold(Ok(()), Result::and)
+        server.ledger.read(Workspace::all)?.iter().map(follow).fold(server.replicas.sweep(&server.ledger), Result::and)
     })?;
     let mut embedded = HashMap::new();
     every(server, Duration::from_secs(2), move |server| {
@@ -22,9 +22,9 @@ pub fn start(server: &Shared) -> Result<()> {
             let (home, cursor) =
                 server.replicas.with(&workspace, |replica| Ok((replica.home.clone(), replica.cursor())))?;
             let is_due = [Model::Embedder, Model::Reranker].iter().any(|model| model.is_due(&home));
-            let is_behind = embedded.get(&workspace.id) != Some(&cursor) && Model::Embedder.is_on_disk(&home);
+            let is_behind = embedded.get(home.root()) != Some(&cursor) && Model::Embedder.is_on_disk(&home);
             if Settings::load(&home)?.semantic_search && (is_due || is_behind) && Remem::open(&home)?.embed_gently()? {
-                embedded.insert(workspace.id, cursor);
+                embedded.insert(home.root().to_owned(), cursor);
             }
         }
         Ok(())

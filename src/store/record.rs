@@ -123,6 +123,9 @@ pub struct Record {
     pub pinned: bool,
     pub created_at: Time,
     pub updated_at: Time,
+    /// When its status last changed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub restated_at: Option<Time>,
     /// The memory that is current in its place, however many came between.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub superseded_by: Option<String>,
@@ -155,7 +158,7 @@ pub struct Record {
 }
 
 const COLUMNS: &str = "key, project, id, ref, kind, status, pinned, created_at, updated_at, superseded_by, title, topic, \
-                       workstream, speaker, turn, host, branch, git_commit, detail, text, author, editor";
+                       workstream, speaker, turn, host, branch, git_commit, detail, text, author, editor, restated_at";
 
 impl Record {
     fn from_row(row: &Row) -> rusqlite::Result<Self> {
@@ -182,6 +185,7 @@ impl Record {
             text: row.get(19)?,
             author: row.get(20)?,
             editor: row.get(21)?,
+            restated_at: row.get(22)?,
         })
     }
 
@@ -214,6 +218,10 @@ impl Record {
             }
             _ => Ok(found.swap_remove(0)),
         }
+    }
+
+    pub fn has_the_status_of(&self, other: &Self) -> bool {
+        (self.status, &self.superseded_by) == (other.status, &other.superseded_by)
     }
 
     /// The title, or else the text.

@@ -29,7 +29,12 @@ impl Writer<'_> {
         self.put(record)
     }
 
+    /// Also dates a change of status, unless it comes with a date.
     pub fn update(&mut self, old: &Record, new: &Record) -> Result<()> {
+        if !new.has_the_status_of(old) && new.restated_at <= old.restated_at && !self.is_replaying {
+            let restated_at = Some(old.restated_at.unwrap_or_default().next());
+            return self.update(old, &Record { restated_at, ..new.clone() });
+        }
         if (old.project, &old.text, &old.title, &old.topic) != (new.project, &new.text, &new.title, &new.topic) {
             self.index.remove(old.project, old.key, &old.terms());
             self.index.add(new.project, new.key, &new.terms());
@@ -48,25 +53,25 @@ impl Writer<'_> {
             SELECT ?1, shares.project, ?3 OR ifnull(restated, 0), ?4 OR ifnull(edited, 0) \
             FROM shares LEFT JOIN outbox ON outbox.id = ?1 WHERE shares.project = ?2";
         if new.kind.is_memory() && !self.is_replaying {
-            let restated = (old.status, &old.superseded_by) != (new.status, &new.superseded_by);
-            self.run(SQL, (&new.id, new.project, restated, (&old.text, &old.title) != (&new.text, &new.title)))?;
+            let edited = (&old.text, &old.title) != (&new.text, &new.title);
+            self.run(SQL, (&new.id, new.project, !new.has_the_status_of(old), edited))?;
         }
         Ok(())
     }
 
     fn put(&self, record: &Record) -> Result<()> {
         const SQL: &str = "INSERT INTO records (key, project, id, ref, kind, status, pinned, created_at, updated_at, superseded_by, title, \
-            topic, workstream, speaker, turn, host, branch, git_commit, detail, text, fingerprint, author, editor) \
-            VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18, ?19, ?20, ?21, ?22, ?23) \
+            topic, workstream, speaker, turn, host, branch, git_commit, detail, text, fingerprint, author, editor, restated_at) \
+            VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18, ?19, ?20, ?21, ?22, ?23, ?24) \
             ON CONFLICT (key) DO UPDATE SET project = ?2, kind = ?5, status = ?6, pinned = ?7, updated_at = ?9, superseded_by = ?10, \
             title = ?11, topic = ?12, workstream = ?13, host = ?16, branch = ?17, git_commit = ?18, detail = ?19, text = ?20, fingerprint = ?21, \
-            author = ?22, editor = ?23";
+            author = ?22, editor = ?23, restated_at = ?24";
         let r = record;
         #[rustfmt::skip]
         let values = params![
             r.key, r.project, r.id, r.reference, r.kind, r.status, r.pinned, r.created_at, r.updated_at, r.superseded_by, r.title,
             r.topic, r.workstream, r.speaker, r.turn, r.host, r.branch, r.commit, r.detail, r.text, r.fingerprint(),
-            r.author, r.editor,
+            r.author, r.editor, r.restated_at,
         ];
         self.run(SQL, values).map(drop)
     }

@@ -56,8 +56,15 @@ impl Server {
     /// `None` if the server does not accept the token or grant.
     pub fn send<T: DeserializeOwned>(&self, request: RequestBuilder) -> Result<Option<T>> {
         let unreachable = |cause: String| Unreachable { server: self.url.clone(), cause };
-        let response =
-            request.send().map_err(|error| unreachable(anyhow::Error::from(error).root_cause().to_string()))?;
+        let response = match request.send().map_err(|error| anyhow::Error::from(error).root_cause().to_string()) {
+            Err(cause) if cause.contains("invalid peer certificate") => {
+                bail!(
+                    "{} is not trusted ({cause}); if your team has a CA of its own, add it to this machine's trusted ones",
+                    self.url
+                )
+            }
+            response => response.map_err(unreachable)?,
+        };
         let (status, mut body) = (response.status(), Vec::new());
         response
             .take(2 * MAX_BODY_BYTES as u64)

@@ -17,7 +17,7 @@ use crate::{
         git::{self, Blob},
     },
     team::protocol::{BATCH_BYTES, Look, Offer, Upload, Verdict, Verify},
-    text::redact::redact,
+    text::redact::redact_in_place,
 };
 
 const ANCESTORS: &str = "--max-count=2000";
@@ -41,6 +41,10 @@ pub enum Publication {
     Behind {
         commit: String,
     },
+    /// The team has this commit, which the branch here lacks.
+    Diverged {
+        commit: String,
+    },
     Published {
         files: usize,
         sent: usize,
@@ -60,7 +64,8 @@ pub fn publish(
     let (branch, commit) =
         target.head.branch.clone().zip(target.head.commit.clone()).context("there is no commit to publish")?;
     let look = Look { project: project.to_owned(), branch: branch.clone() };
-    if client.call(&look)?.as_ref() == Some(&commit) {
+    let published = client.call(&look)?;
+    if published.as_ref() == Some(&commit) {
         return Ok(Publication::Unchanged);
     }
     let (tree, files) = CodeIndex::with(index, |index| {
@@ -71,13 +76,16 @@ pub fn publish(
         .context("git cannot list this branch's commits")?;
     let mut history = history.lines().filter_map(|line| line.split_once(' '));
     let committed_at = history.next().context("git does not have the commit")?.0.parse()?;
-    let ancestors = history.map(|(_, id)| id.to_owned()).collect();
+    let ancestors: Vec<String> = history.map(|(_, id)| id.to_owned()).collect();
+    let replaces = published
+        .filter(|theirs| !ancestors.contains(theirs) && may_replace(&workspace.root, &branch, &commit, theirs));
     let offer = Offer {
         project: project.to_owned(),
         branch,
         commit,
         committed_at,
         ancestors,
+        replaces,
         files,
         allow_removals: options.allow_removals,
     };
@@ -86,6 +94,7 @@ pub fn publish(
     for _ in 0..4 {
         match client.call(&offer)? {
             Verdict::Behind(commit) => return Ok(Publication::Behind { commit }),
+            Verdict::Diverged(commit) => return Ok(Publication::Diverged { commit }),
             Verdict::Missing(ids) => sent += upload(client, &offer, &tree, ids)?,
             Verdict::Accepted => {
                 let verified = !options.no_wait && verify(client, Verify(look))?;
@@ -94,6 +103,13 @@ pub fn publish(
         }
     }
     bail!("the server keeps asking for files that it was sent; try again")
+}
+
+/// Whether a commit is more than local work on a stale branch: the branch had `theirs` and was rewritten, or it is pushed.
+fn may_replace(root: &Path, branch: &str, commit: &str, theirs: &str) -> bool {
+    let lines = |arguments: &[&str]| git::ask(root, arguments).unwrap_or_default();
+    lines(&["rev-list", "--walk-reflogs", ANCESTORS, &format!("refs/heads/{branch}")]).lines().any(|id| id == theirs)
+        || !lines(&["for-each-ref", "--count=1", "--contains", commit, &format!("refs/remotes/*/{branch}")]).is_empty()
 }
 
 fn upload(client: &mut Client, offer: &Offer, tree: &dyn Tree, mut ids: Vec<String>) -> Result<usize> {
@@ -105,10 +121,7 @@ fn upload(client: &mut Client, offer: &Offer, tree: &dyn Tree, mut ids: Vec<Stri
         let (mut blobs, mut bytes) = (BTreeMap::new(), 0);
         while let Some(id) = rest.next_if(|_| bytes < BATCH_BYTES) {
             let Blob::Found(content) = read(id)? else { bail!("git does not have blob {id}; fetch, and try again") };
-            // Line by line, so that every line keeps its number.
-            let lines: Vec<_> =
-                String::from_utf8_lossy(&content).split('\n').map(|line| redact(line).into_owned()).collect();
-            blobs.insert(id.clone(), lines.join("\n"));
+            blobs.insert(id.clone(), redact_in_place(&String::from_utf8_lossy(&content)).into_owned());
             bytes += content.len() + 100;
         }
         client.call(&Upload { project: offer.project.clone(), blobs })?;

@@ -43,7 +43,12 @@ impl Login {
     }
 
     pub(super) fn signed_out(&self) -> anyhow::Error {
-        SignedOut(format!("not signed in to {0}; run `{1} login {0}`", self.server, own_command())).into()
+        SignedOut(format!(
+            "not signed in to {0}; run `{1} login {0}`, or `{1} unshare` if you have left the team",
+            self.server,
+            own_command()
+        ))
+        .into()
     }
 
     pub(super) fn save(&self, home: &Home) -> Result<()> {

@@ -10,12 +10,21 @@ use crate::{
     team::{
         Change, Share, change,
         outbox::{self, Waiting},
-        protocol::{BATCH_BYTES, MAX_BODY_BYTES, Pull, Push, Pushed, Refusal},
+        protocol::{BATCH_BYTES, BATCH_CHANGES, MAX_BODY_BYTES, Pull, Push, Refusal},
     },
     text::{one_line, redact::redact, time::Time},
 };
 
-const BATCH: i64 = 4000;
+const MOST_REFUSALS: usize = 50;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Manner {
+    /// Nobody is watching, so refusals are kept for later.
+    Quiet,
+    Asked,
+    /// Asked, and all is sent and received again.
+    InFull,
+}
 
 #[derive(Debug, Default, Serialize)]
 pub struct Synced {
@@ -25,29 +34,35 @@ pub struct Synced {
     pub forgotten: usize,
     /// Changes that stay here, because this sign-in may only read.
     pub waiting: usize,
-    /// Why the server turned changes down.
-    pub refused: Vec<String>,
 }
 
-/// Syncs every project that is shared with the present team. With `in_full`, all is sent and received again.
-pub fn sync(store: &Store, in_full: bool) -> Result<Vec<Synced>> {
+/// Syncs every project that is shared with the present team. Also returns the refusals that the user has yet to see.
+pub fn sync(store: &Store, manner: Manner) -> Result<(Vec<Synced>, Vec<String>)> {
     let _alone = Lock::wait(&store.home().lock("sync"))?;
     let mut last = LastSync { tried_at: Time::now(), newest: outbox::newest(store)?, ..LastSync::load(store.home()) };
     let outcome = Client::connect(store.home()).and_then(|mut client| {
         last.save(store.home())?;
         let team = client.login.team();
         let shares = Share::all(store)?.into_iter().filter(|share| share.team == team);
-        shares.map(|share| Exchange { store, client: &mut client, share }.run(in_full)).collect::<Result<Vec<_>>>()
+        let exchange = |share| {
+            Exchange { store, client: &mut client, share, refused: &mut last.refused }.run(manner == Manner::InFull)
+        };
+        shares.map(exchange).collect::<Result<Vec<_>>>()
     });
     last.problem = outcome.as_ref().err().map(|error| one_line(&redact(&format!("{error:#}")), 400));
     last.synced_at = outcome.is_ok().then(Time::now).or(last.synced_at);
-    last.save(store.home()).and(outcome)
+    last.refused.truncate(MOST_REFUSALS);
+    let refused =
+        if manner != Manner::Quiet && outcome.is_ok() { std::mem::take(&mut last.refused) } else { Vec::new() };
+    last.save(store.home())?;
+    Ok((outcome?, refused))
 }
 
 struct Exchange<'a> {
     store: &'a Store,
     client: &'a mut Client,
     share: Share,
+    refused: &'a mut Vec<String>,
 }
 
 impl Exchange<'_> {
@@ -63,19 +78,20 @@ impl Exchange<'_> {
                 Ok(())
             })?;
         }
-        if identity.member.may_write() {
-            if !identity.projects.contains(&self.share.name) {
-                self.client.call(&Push { project: self.share.name.clone(), changes: Vec::new() })?;
-            }
-            while self.send(&mut synced)? {}
+        let may_write = identity.member.may_write();
+        if may_write && !identity.projects.contains(&self.share.name) {
+            self.client.call(&Push { project: self.share.name.clone(), changes: Vec::new() })?;
         }
-        let received = std::iter::repeat_with(|| self.receive(&mut synced)).find(|more| !matches!(more, Ok(true)));
-        self.store.scrub()?;
-        received.transpose()?;
-        Ok(Synced {
-            waiting: if identity.member.may_write() { 0 } else { outbox::count(self.store, self.share.project)? },
-            ..synced
-        })
+        let mut exchange = || {
+            while may_write && self.send(&mut synced)? {}
+            while self.receive(&mut synced)? {}
+            // What was received may show that the team has missed a forget.
+            while may_write && self.send(&mut synced)? {}
+            anyhow::Ok(())
+        };
+        let outcome = exchange();
+        self.store.scrub().and(outcome)?;
+        Ok(Synced { waiting: if may_write { 0 } else { outbox::count(self.store, self.share.project)? }, ..synced })
     }
 
     /// Changes the store and the share together, unless the user has just stopped sharing.
@@ -93,16 +109,16 @@ impl Exchange<'_> {
     fn send(&mut self, synced: &mut Synced) -> Result<bool> {
         let (mut taken, mut changes, mut bytes) = (Vec::new(), Vec::new(), 0);
         self.store.read(|| {
-            for waiting in Waiting::first(self.store, Some(self.share.project), BATCH)? {
+            for waiting in Waiting::first(self.store, Some(self.share.project), BATCH_CHANGES)? {
                 let change = waiting.change(self.store)?;
                 match serde_json::to_vec(&change)?.len() {
                     // It must not hold up all that is behind it.
                     size if size > MAX_BODY_BYTES - 2 * BATCH_BYTES => {
-                        synced.refused.push(format!("#{} is too large with its history; save it anew", waiting.id))
+                        self.refused.push(format!("#{} is too large with its history; save it anew", waiting.id))
                     }
                     size => {
                         bytes += size;
-                        changes.push(Pushed { change, restated: waiting.restated });
+                        changes.push(change);
                     }
                 }
                 taken.push(waiting);
@@ -115,21 +131,23 @@ impl Exchange<'_> {
         if taken.is_empty() {
             return Ok(false);
         }
+        let forgets: Vec<_> = changes
+            .iter()
+            .filter(|change| matches!(change, Change::Forgotten(_)))
+            .map(|change| change.key(""))
+            .collect();
         let (sent, refusals) = (changes.len(), self.client.call(&Push { project: self.share.name.clone(), changes })?);
         synced.sent += sent.saturating_sub(refusals.len());
+        self.refused.extend(
+            refusals.iter().map(|Refusal { id, reason }| one_line(&format!("#{id} was not taken: {reason}"), 400)),
+        );
         self.write(|writer, share| {
-            taken.iter().try_for_each(|waiting| waiting.clear(writer))?;
-            for Refusal { id, reason, kept } in refusals
-                .into_iter()
-                .filter(|refusal| taken.iter().any(|sent| sent.id.eq_ignore_ascii_case(&refusal.id)))
-            {
-                if kept.is_some() {
-                    writer.run("DELETE FROM tombstones WHERE id = ?", [&id])?;
-                }
-                change::apply(writer, share.project, kept.map(checked).transpose()?)?;
-                synced.refused.push(one_line(&format!("#{id} was not taken: {reason}"), 400));
+            // The team's copy stands, and is received again.
+            for refusal in refusals.iter().filter(|refusal| forgets.contains(&refusal.id)) {
+                writer.run("DELETE FROM tombstones WHERE id = ?", [&refusal.id])?;
+                share.cursor = 0;
             }
-            Ok(true)
+            taken.iter().try_for_each(|waiting| waiting.clear(writer)).map(|()| true)
         })
     }
 
@@ -141,27 +159,22 @@ impl Exchange<'_> {
         }
         let mut changes = Vec::new();
         for change in &page.changes {
-            match checked(
-                serde_json::from_str(change.get())
-                    .context("the team server is newer than this remem; upgrade the plugin")?,
-            ) {
-                Ok(Change::Workstream(_)) => {}
-                Ok(change) => changes.push(change),
-                Err(error) => synced.refused.push(format!("a teammate's memory was skipped: {error}")),
+            match serde_json::from_str(change.get())
+                .context("the team server is newer than this remem; upgrade the plugin")?
+            {
+                Change::Workstream(_) => {}
+                Change::Memory(state) => match change::checked(*state) {
+                    Ok(state) => changes.push(Change::Memory(state.into())),
+                    Err(error) => self.refused.push(format!("a teammate's memory was skipped: {error}")),
+                },
+                change => changes.push(change),
             }
         }
         let applied = self.write(|writer, share| {
             share.cursor = page.cursor;
-            change::apply(writer, share.project, changes)
+            change::apply(writer, share, changes)
         })?;
         (synced.received, synced.forgotten) = (synced.received + applied.changed, synced.forgotten + applied.forgotten);
         Ok(!page.changes.is_empty())
-    }
-}
-
-fn checked(change: Change) -> Result<Change> {
-    match change {
-        Change::Memory(state) => Ok(Change::Memory(change::checked(*state)?.into())),
-        other => Ok(other),
     }
 }

@@ -3,10 +3,10 @@
 use anyhow::Result;
 
 use super::{
-    Change, Member,
+    Change, Member, Role, Share,
     change::{self, checked, shared_state},
     merge::merge,
-    protocol::{Pushed, Refusal},
+    protocol::Refusal,
 };
 use crate::{
     memory::{
@@ -14,6 +14,7 @@ use crate::{
         govern::Action,
         revision::Revision,
     },
+    refuse,
     store::{
         Writer,
         index::Scope,
@@ -23,46 +24,58 @@ use crate::{
     transfer::Entry,
 };
 
-/// A change that is turned down holds up no other. Pushing the same twice changes nothing more.
-pub fn accept(writer: &mut Writer, project: Scope, member: &Member, pushed: Pushed) -> Result<Option<Refusal>> {
-    let id = pushed.change.key("");
-    let stored = Record::with_id(writer, &id)?;
-    let outcome = match (pushed.change, &stored) {
-        (_, Some(stored)) if stored.project != project => {
-            Err(Refused("the team has it in another project".into()).into())
+/// One member's push to one project.
+pub struct Acceptance<'a> {
+    pub project: Scope,
+    pub member: &'a Member,
+    /// Everyone in the workspace.
+    pub members: &'a [Member],
+}
+
+impl Acceptance<'_> {
+    /// A change that is turned down holds up no other. Pushing the same twice changes nothing more.
+    pub fn accept(&self, writer: &mut Writer, change: Change) -> Result<Option<Refusal>> {
+        let id = change.key("");
+        match self.take(writer, &id, change) {
+            Err(error) if error.is::<Refused>() => Ok(Some(Refusal { id, reason: error.to_string() })),
+            outcome => outcome.map(|()| None),
         }
-        (Change::Forgotten(_), None) => Ok(()),
-        (Change::Forgotten(_), Some(stored)) => {
-            member.check_may_forget(stored).and_then(|()| Action::Forget.apply(writer, stored).map(drop))
+    }
+
+    fn take(&self, writer: &mut Writer, id: &str, change: Change) -> Result<()> {
+        match (change, Record::with_id(writer, id)?) {
+            (Change::Forgotten(_), None) => Ok(()),
+            (Change::Forgotten(_), Some(stored)) => {
+                self.member.check_may_forget(&stored).and_then(|()| Action::Forget.apply(writer, &stored).map(drop))
+            }
+            (Change::Memory(_), None) if is_forgotten(writer, id)? => Ok(()),
+            (Change::Memory(state), None) => self.add(writer, checked(*state)?),
+            (Change::Memory(_), Some(stored)) if stored.project != self.project => {
+                let name = Share::of(writer, stored.project)?.unwrap_or_default().name;
+                refuse!(
+                    "the team has it in {name}. Share under that name, or have the server's operator drop {name} and then run `remem sync --full`"
+                )
+            }
+            (Change::Memory(state), Some(stored)) => revise(writer, self.member, &stored, checked(*state)?),
+            _ => refuse!("only memories are shared"),
         }
-        (Change::Memory(_), None) if is_forgotten(writer, &id)? => Ok(()),
-        (Change::Memory(state), None) => checked(*state).and_then(|state| add(writer, project, member, state)),
-        (Change::Memory(state), Some(stored)) => {
-            checked(*state).and_then(|state| revise(writer, member, stored, state, pushed.restated))
+    }
+
+    fn add(&self, writer: &mut Writer, mut state: Entry) -> Result<()> {
+        let (memory, Member { name, role }) = (&mut state.record, self.member);
+        // After a restore, members bring back each other's memories. Only an admin is believed on who wrote the words.
+        if !self.members.iter().any(|other| other.name != *name && memory.author.as_ref() == Some(&other.name)) {
+            (memory.author, memory.editor) = (Some(name.clone()), None);
+        } else if *role != Role::Admin {
+            memory.editor = Some(name.clone());
         }
-        _ => Err(Refused("only memories are shared".into()).into()),
-    };
-    match outcome {
-        Err(error) if error.is::<Refused>() => {
-            let kept = stored.filter(|stored| stored.project == project).map(|stored| shared_state(writer, &stored));
-            Ok(Some(Refusal {
-                id,
-                reason: error.to_string(),
-                kept: kept.transpose()?.map(|kept| Change::Memory(kept.into())),
-            }))
-        }
-        outcome => outcome.map(|()| None),
+        memory.project = self.project;
+        settle_topic(writer, memory)?;
+        change::insert(writer, self.project, state)
     }
 }
 
-fn add(writer: &mut Writer, project: Scope, member: &Member, mut state: Entry) -> Result<()> {
-    let memory = &mut state.record;
-    (memory.project, memory.author, memory.editor) = (project, Some(member.name.clone()), None);
-    settle_topic(writer, memory)?;
-    change::insert(writer, project, state)
-}
-
-fn revise(writer: &mut Writer, member: &Member, stored: &Record, mut state: Entry, restated: bool) -> Result<()> {
+fn revise(writer: &mut Writer, member: &Member, stored: &Record, mut state: Entry) -> Result<()> {
     let is_edited = !Revision::of(&state.record).says_the_same(&Revision::of(stored));
     state.record.editor = if is_edited {
         Some(member.name.clone()).filter(|name| stored.author.as_ref() != Some(name))
@@ -70,7 +83,7 @@ fn revise(writer: &mut Writer, member: &Member, stored: &Record, mut state: Entr
         stored.editor.clone()
     };
     let before = shared_state(writer, stored)?;
-    let merged = merge(before.clone(), &state, restated);
+    let merged = merge(before.clone(), &state);
     let Record { status, superseded_by, topic, id, .. } = merged.record.clone();
     change::update(writer, stored, &before, merged)?;
     // Two members may each have replaced the other's choice, and then the one who speaks last is right.

@@ -4,7 +4,7 @@ use anyhow::Result;
 use rusqlite::Connection;
 use serde::{Deserialize, Serialize};
 
-use super::{merge::merge, outbox};
+use super::{Share, merge::merge, outbox};
 use crate::{
     memory::{
         anchor::{self, Anchor},
@@ -48,10 +48,11 @@ impl Change {
 /// All of a memory that ever leaves its machine. A field that is not named here does not.
 fn shareable(memory: Record, files: Vec<Anchor>, history: Vec<Revision>) -> Entry {
     let Record { id, kind, status, superseded_by, created_at, updated_at, title, topic, text, .. } = memory;
-    let Record { workstream, host, branch, commit, author, editor, .. } = memory;
+    let Record { restated_at, workstream, host, branch, commit, author, editor, .. } = memory;
     #[rustfmt::skip]
     let record = Record {
-        id, kind, status, superseded_by, created_at, updated_at, title, topic, text, workstream, host, branch, commit, author, editor,
+        id, kind, status, superseded_by, created_at, updated_at, title, topic, text,
+        restated_at, workstream, host, branch, commit, author, editor,
         ..Record::default()
     };
     Entry { record, files, history, ..Entry::default() }
@@ -80,8 +81,8 @@ pub struct Applied {
 }
 
 /// Applies the ledger's changes of one project, and touches nothing outside it, whatever they say. The caller scrubs the store.
-pub fn apply(writer: &mut Writer, project: Scope, changes: impl IntoIterator<Item = Change>) -> Result<Applied> {
-    let (mut applied, mut heirs) = (Applied::default(), Vec::new());
+pub fn apply(writer: &mut Writer, share: &Share, changes: impl IntoIterator<Item = Change>) -> Result<Applied> {
+    let (project, mut applied, mut heirs) = (share.project, Applied::default(), Vec::new());
     let is_ours = |stored: &Record| stored.project == project && stored.kind.is_memory();
     writer.is_replaying = true;
     for change in changes {
@@ -98,14 +99,19 @@ pub fn apply(writer: &mut Writer, project: Scope, changes: impl IntoIterator<Ite
                 Some(_) => {}
             },
             Change::Memory(theirs) => match Record::with_id(writer, &theirs.record.id)? {
-                None if is_forgotten(writer, &theirs.record.id)? => {}
+                None if is_forgotten(writer, &theirs.record.id)? => {
+                    // The team missed it: the project was not shared then, or the server was restored since.
+                    if theirs.record.author.as_ref() == Some(&share.member.name) {
+                        outbox::add(writer, project, &theirs.record.id)?;
+                    }
+                }
                 None => {
                     insert(writer, project, *theirs)?;
                     applied.changed += 1;
                 }
                 Some(stored) if is_ours(&stored) => {
                     let ours = shared_state(writer, &stored)?;
-                    let merged = merge(*theirs, &ours, outbox::is_restated(writer, &stored.id)?);
+                    let merged = merge(*theirs, &ours);
                     let Record { status, updated_at, superseded_by, .. } = &merged.record;
                     applied.changed += usize::from((*status, *updated_at) != (stored.status, stored.updated_at));
                     heirs.extend(superseded_by.clone().filter(|_| stored.pinned));

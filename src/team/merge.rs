@@ -4,12 +4,12 @@ use std::collections::BTreeSet;
 
 use crate::{memory::revision::Revision, store::record::Record, transfer::Entry};
 
-/// The later edit is what it says, and the other joins its history. An edit is always dated after what it edited, so
-/// clocks decide only between edits that knew nothing of each other. The status is the server's unless it was `restated`.
-pub fn merge(server: Entry, member: &Entry, restated: bool) -> Entry {
-    let Record { id, created_at, author, status, superseded_by, .. } = server.record.clone();
-    let (status, superseded_by) =
-        if restated { (member.record.status, member.record.superseded_by.clone()) } else { (status, superseded_by) };
+/// The later edit is what it says, and the other joins its history; the later change of status holds too. Each is dated
+/// after what it changed, so clocks decide only between changes that knew nothing of each other.
+pub fn merge(server: Entry, member: &Entry) -> Entry {
+    let Record { id, created_at, author, .. } = server.record.clone();
+    let Record { status, superseded_by, restated_at, .. } =
+        if member.record.restated_at > server.record.restated_at { &member.record } else { &server.record }.clone();
     let (mut later, earlier) = if member.record.updated_at > server.record.updated_at {
         (member.clone(), server)
     } else {
@@ -22,12 +22,19 @@ pub fn merge(server: Entry, member: &Entry, restated: bool) -> Entry {
         later.files.extend(added);
         later.files.sort_by(|a, b| a.path.cmp(&b.path));
     }
-    let (said, mut history) =
-        (Revision::of(&earlier.record), later.history.into_iter().chain(earlier.history).collect::<BTreeSet<_>>());
-    if !history.iter().chain([&Revision::of(&later.record)]).any(|known| known.says_the_same(&said)) {
-        history.insert(said);
+    let sayings = [&earlier.record, &later.record].map(Revision::of);
+    // Saving a memory again can also relabel it, and that must not undo an edit that it knew nothing of.
+    let has_said = |history: &[Revision], text: &str| history.iter().any(|old| old.text == text);
+    if has_said(&earlier.history, &later.record.text) && !has_said(&later.history, &earlier.record.text) {
+        (later.record.text, later.record.editor) = (earlier.record.text, earlier.record.editor);
     }
-    let record = Record { id, created_at, author, status, superseded_by, ..later.record };
+    let mut history: BTreeSet<_> = later.history.into_iter().chain(earlier.history).collect();
+    for said in sayings {
+        if !history.iter().chain([&Revision::of(&later.record)]).any(|known| known.says_the_same(&said)) {
+            history.insert(said);
+        }
+    }
+    let record = Record { id, created_at, author, status, superseded_by, restated_at, ..later.record };
     Entry { record, history: history.into_iter().collect(), ..later }
 }
 
@@ -36,7 +43,10 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::text::time::Time;
+    use crate::{
+        store::record::{Kind, Status},
+        text::time::Time,
+    };
 
     fn texts(entry: &Entry) -> BTreeSet<String> {
         entry.history.iter().map(|old| old.text.clone()).chain([entry.record.text.clone()]).collect()
@@ -45,9 +55,9 @@ mod tests {
     proptest! {
         #![proptest_config(crate::seeded())]
 
-        /// Three machines with wrong clocks edit, send and receive in any order.
+        /// Three machines with wrong clocks edit, relabel, retire, send and receive in any order.
         #[test]
-        fn copies_converge_and_no_text_is_lost(steps in prop::collection::vec((0..3usize, 0..3u8, 0..20i64), 0..30)) {
+        fn copies_converge_and_no_text_is_lost(steps in prop::collection::vec((0..3usize, 0..5u8, 0..20i64), 0..40)) {
             let (mut server, mut written) = (Entry::default(), BTreeSet::from([String::new()]));
             let mut machines = vec![server.clone(); 3];
             for (number, (who, step, clock)) in steps.into_iter().enumerate() {
@@ -59,14 +69,22 @@ mod tests {
                         copy.record.text = number.to_string();
                         written.insert(number.to_string());
                     }
-                    1 => server = merge(server, copy, false),
-                    _ => *copy = merge(server.clone(), copy, false),
+                    1 => {
+                        copy.record.updated_at = Time(clock.max(copy.record.updated_at.0 + 1));
+                        copy.record.kind = [Kind::Fix, Kind::Lesson][number % 2];
+                    }
+                    2 => {
+                        copy.record.restated_at = Some(Time(clock.max(copy.record.restated_at.map_or(0, |at| at.0 + 1))));
+                        copy.record.status = [Status::Current, Status::Retired][number % 2];
+                    }
+                    3 => server = merge(server, copy),
+                    _ => *copy = merge(server.clone(), copy),
                 }
             }
-            let server = machines.iter().fold(server, |server, copy| merge(server, copy, false));
+            let server = machines.iter().fold(server, |server, copy| merge(server, copy));
             prop_assert_eq!(texts(&server), written);
             for copy in &machines {
-                for again in [merge(server.clone(), copy, false), merge(server.clone(), &server, false)] {
+                for again in [merge(server.clone(), copy), merge(server.clone(), &server)] {
                     prop_assert_eq!((&again.record, &again.history), (&server.record, &server.history));
                 }
             }

@@ -18,9 +18,9 @@ pub struct Waiting {
 
 impl Waiting {
     /// Oldest first. Without a project, those of all.
-    pub fn first(db: &Connection, project: Option<Scope>, most: i64) -> Result<Vec<Self>> {
+    pub fn first(db: &Connection, project: Option<Scope>, most: usize) -> Result<Vec<Self>> {
         let sql = "SELECT number, id, project, restated, edited FROM outbox WHERE ?1 IS NULL OR project = ?1 ORDER BY number LIMIT ?2";
-        db.all(sql, (project, most), |row| {
+        db.all(sql, (project, i64::try_from(most).unwrap_or(i64::MAX)), |row| {
             let (number, id, project, restated, edited) = row.try_into()?;
             Ok(Self { number, id, project, restated, edited })
         })
@@ -48,6 +48,8 @@ pub fn newest(db: &Connection) -> Result<i64> {
     Ok(db.value("SELECT max(number) FROM outbox", [])?.unwrap_or(0))
 }
 
-pub(super) fn is_restated(db: &Connection, id: &str) -> Result<bool> {
-    Ok(db.value("SELECT restated FROM outbox WHERE id = ?", [id])?.unwrap_or(false))
+pub(super) fn add(writer: &Writer, project: Scope, id: &str) -> Result<()> {
+    writer
+        .run("INSERT OR REPLACE INTO outbox (id, project, restated, edited) VALUES (?, ?, 0, 0)", (id, project))
+        .map(drop)
 }

@@ -13,6 +13,7 @@ pub const OFFLINE: &str = "offline_access";
 pub const MAX_BODY_BYTES: usize = 32 << 20;
 /// How much one request or answer carries, unless a single item is larger.
 pub const BATCH_BYTES: usize = 2 << 20;
+pub const BATCH_CHANGES: usize = 4000;
 
 pub trait Call: Serialize + DeserializeOwned + Send + 'static {
     const PATH: &str;
@@ -69,22 +70,13 @@ pub struct Page {
 #[derive(Serialize, Deserialize)]
 pub struct Push {
     pub project: String,
-    pub changes: Vec<Pushed>,
-}
-
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Pushed {
-    pub change: Change,
-    /// Whether the member changed its status, and does not just repeat it.
-    pub restated: bool,
+    pub changes: Vec<Change>,
 }
 
 #[derive(Serialize, Deserialize)]
 pub struct Refusal {
     pub id: String,
     pub reason: String,
-    /// The server's copy, which stands.
-    pub kept: Option<Change>,
 }
 
 /// Asks which commit of a branch is published.
@@ -103,6 +95,8 @@ pub struct Offer {
     pub committed_at: i64,
     /// The commits before it, latest first.
     pub ancestors: Vec<String>,
+    /// A commit that it may take the place of without descending from it, as after a rebase.
+    pub replaces: Option<String>,
     /// Blob ids by path.
     pub files: BTreeMap<String, String>,
     pub allow_removals: bool,
@@ -114,6 +108,8 @@ pub enum Verdict {
     Accepted,
     /// The server has this newer commit.
     Behind(String),
+    /// The server has this commit, which the offered one neither follows nor replaces.
+    Diverged(String),
     /// Upload these blobs, and offer again.
     Missing(Vec<String>),
 }

@@ -67,10 +67,9 @@ impl Share {
         Self { cursor: 0, ..self.clone() }.save(writer)
     }
 
-    /// The memories stay on both sides.
+    /// The memories stay on both sides. Forgets that were not sent wait for the next share.
     pub fn end(&self, writer: &Writer) -> Result<()> {
-        ["shares", "outbox"].iter().try_for_each(|table| {
-            writer.run(&format!("DELETE FROM {table} WHERE project = ?"), [self.project]).map(drop)
-        })
+        writer.run("DELETE FROM outbox WHERE project = ? AND id NOT IN (SELECT id FROM tombstones)", [self.project])?;
+        writer.run("DELETE FROM shares WHERE project = ?", [self.project]).map(drop)
     }
 }

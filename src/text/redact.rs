@@ -119,8 +119,20 @@ const RULES: &[Rule] = &[
     },
 ];
 
+/// What stays of a removed span.
+type Remains = fn(&str) -> String;
+
 /// `text` as it may be stored.
 pub fn redact(text: &str) -> Cow<'_, str> {
+    redact_leaving(text, |_| String::new())
+}
+
+/// The same for code, where every line must keep its number.
+pub fn redact_in_place(text: &str) -> Cow<'_, str> {
+    redact_leaving(text, |removed| removed.matches('\n').collect())
+}
+
+fn redact_leaving(text: &str, remains: Remains) -> Cow<'_, str> {
     static CLUES: LazyLock<(AhoCorasick, Vec<usize>)> = LazyLock::new(|| {
         let clues =
             RULES.iter().enumerate().flat_map(|(rule, Rule { clues, .. })| clues.iter().map(move |&clue| (clue, rule)));
@@ -134,11 +146,11 @@ pub fn redact(text: &str) -> Cow<'_, str> {
         |text: &str| finder.find_overlapping_iter(text).fold(0u32, |set, clue| set | 1 << rules[clue.pattern()]);
     let (mut text, mut set) = (Cow::Borrowed(text), suspected(text));
     if set & 1 << RULES.len() != 0 {
-        text = without_private(&text).into();
+        text = without_private(&text, remains).into();
         set = suspected(&text);
     }
     for rule in (0..RULES.len()).filter(|rule| set & 1 << rule != 0) {
-        if let Some(cleaned) = apply(rule, &text) {
+        if let Some(cleaned) = apply(rule, &text, remains) {
             text = cleaned.into();
         }
     }
@@ -146,7 +158,7 @@ pub fn redact(text: &str) -> Cow<'_, str> {
 }
 
 /// Drops `<private>` spans, nested ones too. One that is never closed runs to the end.
-fn without_private(text: &str) -> String {
+fn without_private(text: &str, remains: Remains) -> String {
     let (lowered, mut kept, mut depth, mut from) = (text.to_ascii_lowercase(), String::new(), 0usize, 0);
     for (at, _) in lowered.match_indices('<') {
         if lowered[at..].starts_with("<private>")
@@ -156,17 +168,19 @@ fn without_private(text: &str) -> String {
         {
             if depth == 0 {
                 kept.push_str(&text[from..at]);
+                from = at;
             }
             depth += 1;
         } else if depth > 0 && lowered[at..].starts_with("</private>") {
             depth -= 1;
+            kept.push_str(&remains(&text[from..at]));
             from = at + "</private>".len();
         }
     }
     kept + if depth == 0 { &text[from..] } else { "" }
 }
 
-fn apply(rule: usize, text: &str) -> Option<String> {
+fn apply(rule: usize, text: &str, remains: Remains) -> Option<String> {
     static COMPILED: [OnceLock<Regex>; RULES.len()] = [const { OnceLock::new() }; RULES.len()];
     let Rule { pattern, is_secret, .. } = RULES[rule];
     let regex = COMPILED[rule].get_or_init(|| RegexBuilder::new(pattern).unicode(false).build().expect("a valid rule"));
@@ -176,9 +190,10 @@ fn apply(rule: usize, text: &str) -> Option<String> {
         // A harmless value may itself be the name of a secret, as in `token: password=…`. Long ones are not read twice.
         from = if value.len() < 200 { value.start() } else { value.end() }.max(found.get_match().start() + 1);
         if !value.as_bytes().starts_with(&MARK.as_bytes()[..MARK.len() - 1]) && is_secret(&found) {
-            cleaned.push_str(&text[copied..text.floor_char_boundary(value.start()).max(copied)]);
-            cleaned.push_str(MARK);
-            copied = text.ceil_char_boundary(value.end());
+            let (start, end) =
+                (text.floor_char_boundary(value.start()).max(copied), text.ceil_char_boundary(value.end()));
+            cleaned.extend([&text[copied..start], MARK, &remains(&text[start..end.max(start)])]);
+            copied = end;
             from = copied;
         }
     }
@@ -348,6 +363,16 @@ mod tests {
             let cleaned = redact(&text.replacen("@@", value, 1)).into_owned();
             assert!(!cleaned.contains(value) && !cleaned.is_empty(), "{cleaned}");
             assert_eq!(redact(&cleaned), cleaned, "a second pass changed it");
+        }
+    }
+
+    #[test]
+    fn code_keeps_its_line_numbers() {
+        for (text, value) in SECRETS {
+            let code = text.replacen("@@", value, 1) + "\n<private>a\nb</private>\nlast";
+            let cleaned = redact_in_place(&code);
+            assert!(!cleaned.contains(value), "{cleaned}");
+            assert!(!cleaned.ends_with("last") || cleaned.lines().count() == code.lines().count(), "{cleaned}");
         }
     }
 

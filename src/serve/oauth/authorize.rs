@@ -26,6 +26,7 @@ use crate::{
         pages::{self, Sorry},
     },
     store::id,
+    system::http,
     team::{
         Role,
         protocol::{OFFLINE, READ, WRITE},
@@ -74,7 +75,7 @@ pub async fn sign_in(
             Ok(page.unwrap_or_else(|problem| pages::sign_in(&request, &form.name, Some(&problem.into()))))
         })
     };
-    Ok(server.work(answer).await?)
+    Ok(server.work_in(Some(&server.hashing), answer).await?)
 }
 
 pub async fn decide(
@@ -151,12 +152,14 @@ impl Server {
         } else {
             self.check_resource(asked.resource.as_deref())
         };
-        match checked {
-            Ok(()) => answer(request),
-            Err(failure) => {
-                self.send_back(&request, &[("error", failure.code), ("error_description", &failure.description)])
-            }
-        }
+        let Err(failure) = checked else { return answer(request) };
+        let back = self.way_back(&request, &[("error", failure.code), ("error_description", &failure.description)])?;
+        // Anyone can register an address, so nobody is sent to another site before they have seen a page of ours.
+        Ok(if http::is_loopback(&back) {
+            Redirect::to(back.as_str()).into_response()
+        } else {
+            pages::turned_down(&failure, &back)
+        })
     }
 
     fn ask_consent(&self, request: &Request, form: &Credentials, sender: &Sender) -> Result<Response> {
@@ -177,13 +180,16 @@ impl Server {
         })
     }
 
-    /// `iss` lets a client that uses several servers tell which one answered (RFC 9207).
     fn send_back(&self, request: &Request, answer: &[(&str, &str)]) -> Result<Response> {
+        Ok(Redirect::to(self.way_back(request, answer)?.as_str()).into_response())
+    }
+
+    /// `iss` lets a client that uses several servers tell which one answered (RFC 9207).
+    fn way_back(&self, request: &Request, answer: &[(&str, &str)]) -> Result<Url> {
         let state = request.state.as_deref().map(|state| ("state", state));
-        let url = Url::parse_with_params(
+        Ok(Url::parse_with_params(
             &request.redirect_uri,
             answer.iter().copied().chain(state).chain([("iss", self.url.as_str())]),
-        )?;
-        Ok(Redirect::to(url.as_str()).into_response())
+        )?)
     }
 }

@@ -44,6 +44,7 @@ CREATE TABLE records (
     pinned INTEGER NOT NULL,
     created_at INTEGER NOT NULL,
     updated_at INTEGER NOT NULL,
+    restated_at INTEGER,
     superseded_by TEXT,
     title TEXT,
     topic TEXT COLLATE NOCASE,

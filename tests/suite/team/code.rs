@@ -13,6 +13,7 @@ use crate::support::{
 
 on_both!(
     a_commit_is_published_once_and_only_after_its_own_opt_in,
+    local_work_on_a_stale_branch_replaces_nothing,
     history_and_files_are_not_lost_by_accident,
     a_hook_offers_a_sign_in_sparingly
 );
@@ -25,7 +26,8 @@ fn with_code(team: &Team) -> Sandbox {
     );
     write(laptop.shop.join(".env"), "WITHHELD=1\n");
     (0..4).for_each(|number| {
-        write(laptop.shop.join(format!("src/part{number}.py")), format!("def part{number}():\n    pass\n"))
+        let code = format!("# <private>\n# WITHHELD\n# </private>\ndef part{number}():\n    pass\n");
+        write(laptop.shop.join(format!("src/part{number}.py")), code)
     });
     laptop.commit(&laptop.shop, "Code");
     laptop
@@ -55,6 +57,7 @@ fn a_commit_is_published_once_and_only_after_its_own_opt_in(team: &mut Team) {
         &locate(("commit", &commit)),
         &[&format!("In branch main, commit {commit}\nsrc/auth.py:3-4 refresh_token"), "renewed early"],
     );
+    assert_has(&agent.call("code_locate", json!({ "query": "part3" })), &["-5 part3"]);
     assert_has(&locate(("commit", "abc1234")), &["\nwarning: your commit abc1234", "\nnext_step: "]);
     assert_has(
         &locate(("branch", "next")),
@@ -71,6 +74,26 @@ fn a_commit_is_published_once_and_only_after_its_own_opt_in(team: &mut Team) {
     assert!(!agent.call("code_locate", json!({ "query": "WITHHELD_draft" })).contains("draft.py"));
     team.admin(&["unpublish", "acme", "shop", "--branch", "next"]).ok();
     assert!(!team.sql("SELECT content FROM blobs").concat().contains("WITHHELD"));
+    eventually("no index has it", || !team.machine.holds("WITHHELD_draft"));
+    assert_has(&locate(("commit", &commit)), &["src/auth.py:3-4"]);
+}
+
+fn local_work_on_a_stale_branch_replaces_nothing(team: &mut Team) {
+    let (writer, peer) = (with_code(team), sharing(team, "peer", "member"));
+    let origin = writer.shop.to_str().unwrap();
+    peer.git(&peer.shop, &["fetch", "-q", origin]);
+    peer.git(&peer.shop, &["reset", "-q", "--hard", "FETCH_HEAD"]);
+    let publish = |laptop: &Sandbox, file: &str| {
+        write(laptop.shop.join(file), "pass\n");
+        laptop.commit(&laptop.shop, file);
+        laptop.remem(&["share", "--code", "--yes"]).ok();
+        laptop.remem(&["index"]).ok()
+    };
+    assert_has(&publish(&writer, "theirs.py"), &["Published"]);
+    assert_has(&publish(&peer, "ours.py"), &["this branch lacks the team's commit"]);
+    // As a forced push leaves it.
+    peer.git(&peer.shop, &["update-ref", "refs/remotes/origin/main", "HEAD"]);
+    assert_has(&peer.remem(&["index"]).ok(), &["Published"]);
 }
 
 fn history_and_files_are_not_lost_by_accident(team: &mut Team) {

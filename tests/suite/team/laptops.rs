@@ -11,6 +11,9 @@ on_both!(
     only_what_was_shown_and_agreed_leaves_the_machine,
     changes_travel_by_themselves,
     offline_edits_keep_both_revisions,
+    a_relabel_undoes_no_edit,
+    what_changed_while_unshared_arrives_later,
+    a_wrong_name_is_reported_and_can_be_mended,
     forgetting_reaches_every_copy,
     a_sign_in_renews_ends_and_binds_shares,
     a_reader_follows_and_sends_nothing,
@@ -132,6 +135,56 @@ fn offline_edits_keep_both_revisions(team: &mut Team) {
     {
         assert_eq!(ids(&current), [first.clone(), edited.clone()]);
     }
+}
+
+fn a_relabel_undoes_no_edit(team: &mut Team) {
+    let (writer, peer) = (sharing(team, "writer", "member"), sharing(team, "peer", "member"));
+    let id = writer.save(&["Timeout is 10 s"]);
+    sync(&[&writer, &peer]);
+    team.stop();
+    peer.remem(&["edit", &id, "Timeout is 30 s"]).ok();
+    writer.save(&["Timeout is 10 s", "--kind", "decision"]);
+    team.resume();
+    sync(&[&peer, &writer]);
+    assert_has(&peer.remem(&["search", "timeout"]).ok(), &["decision", "Timeout is 30 s"]);
+}
+
+fn what_changed_while_unshared_arrives_later(team: &mut Team) {
+    let (writer, agent) = (sharing(team, "writer", "admin"), team.agent("acme", "ci", "write"));
+    let [unsent, later] = ["Tidied away unsent", "Tidied away later"].map(|text| agent.capture(text));
+    let [own, retired] = ["Zanzibarite is mine", "Logs are kept a week"].map(|text| writer.save(&[text]));
+    sync(&[&writer]);
+    team.stop();
+    writer.remem(&["forget", &unsent, "--yes"]).ok();
+    assert_has(&writer.remem(&["unshare"]).ok(), &["lacks 1 change"]);
+    assert_has(&writer.remem(&["forget", &own, &later, "--yes"]).ok(), &["the team keeps its copy"]);
+    writer.remem(&["retire", &retired]).ok();
+    team.resume();
+    writer.remem(&["share", "--yes"]).ok();
+    assert_eq!(ids(&agent.call("agent_timeline", json!({}))), [later]);
+    assert!(writer.search("logs").is_empty() && !team.machine.holds("Zanzibarite"));
+}
+
+fn a_wrong_name_is_reported_and_can_be_mended(team: &mut Team) {
+    let (writer, agent) = (team.laptop("writer", "member"), team.agent("acme", "ci", "read"));
+    let [kept, gone] = ["Prices are cents", "Zanzibarite"].map(|text| writer.save(&[text]));
+    writer.remem(&["share", "shpo", "--yes"]).ok();
+    writer.remem(&["unshare"]).ok();
+    writer.remem(&["share", "--yes"]).fails(1, "drop shpo");
+    writer.remem(&["forget", &gone, "--yes"]).ok();
+    eventually("the forget arrives", || !team.sql("SELECT body FROM changes").concat().contains("Zanzibarite"));
+
+    writer.remem(&["edit", &kept, "Prices are integer cents"]).ok();
+    eventually("the job's refusal shows", || writer.remem(&["status"]).ok().contains("was not taken"));
+    writer.remem(&["sync"]).fails(1, "the team has it in shpo");
+    assert!(!writer.remem(&["status"]).ok().contains("was not taken"));
+
+    team.admin(&["drop", "acme", "shpo"]).fails(2, "--yes");
+    team.admin(&["drop", "acme", "shpo", "--yes"]).ok();
+    assert_has(&agent.refusal("agent_search", json!({ "query": "prices", "project": "shpo" })), &["shop"]);
+    eventually("no replica has it", || !team.machine.holds("Prices are"));
+    writer.remem(&["sync", "--full"]).ok();
+    assert_eq!(ids(&agent.search("integer")), [kept]);
 }
 
 fn forgetting_reaches_every_copy(team: &mut Team) {

@@ -175,7 +175,10 @@ fn bad_requests_and_foreign_redirects_are_refused(team: &mut Team) {
         (("scope", "remem.admin"), "invalid_scope"),
         (("resource", "https://example.test/mcp"), "invalid_target"),
     ] {
-        assert_eq!(query(&location(&open(change)).unwrap())["error"], error);
+        let local = HTTP.get(app.link(&[change, ("redirect_uri", "http://localhost/callback")])).send().unwrap();
+        assert_eq!(query(&location(&local).unwrap())["error"], error);
+        assert_eq!(location(&open(change)), None);
+        assert_has(&open(change).text().unwrap(), &[&format!("href=\"{REDIRECT}?error={error}")]);
     }
     assert_error(app.post("token", &[("grant_type", "password")], &[]), 400, "unsupported_grant_type");
 

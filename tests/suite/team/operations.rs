@@ -19,6 +19,7 @@ use crate::support::{
 
 on_both!(
     a_server_can_be_watched_without_showing_content,
+    a_server_that_has_ended_leaves_no_replica,
     a_damaged_replica_is_rebuilt,
     no_receipt_is_lost_or_doubled_by_crashes
 );
@@ -39,6 +40,12 @@ fn a_server_can_be_watched_without_showing_content(team: &mut Team) {
     let lines: Vec<Value> = team.log().lines().map(|line| serde_json::from_str(line).unwrap()).collect();
     assert!(lines.iter().any(|line| line["member"] == "ci" && line["tool"] == "agent_capture"));
     assert_eq!(lines.last().unwrap()["drained"], true);
+}
+
+fn a_server_that_has_ended_leaves_no_replica(team: &mut Team) {
+    let left = team.machine.data().join("server/replicas/2/workspace/memory.db");
+    write(&left, "What was forgotten since");
+    eventually("it is deleted", || !left.exists());
 }
 
 fn a_damaged_replica_is_rebuilt(team: &mut Team) {
@@ -148,9 +155,15 @@ fn after_a_restore_laptops_bring_back_what_was_lost() {
     let mut team = Team::start(None);
     let (laptop, agent, backup) =
         (sharing(&team, "writer", "member"), team.agent("acme", "ci", "write"), team.machine.home.join("backup.db"));
+    let peer = sharing(&team, "peer", "member");
+    let [retired, forgotten] = ["Withdrawn", "Withdrawn for good"].map(|text| laptop.save(&[text]));
+    laptop.remem(&["sync"]).ok();
     team.admin(&["backup", backup.to_str().unwrap()]).ok();
     let lost = laptop.save(&["Saved after the backup"]);
+    laptop.remem(&["retire", &retired]).ok();
+    laptop.remem(&["forget", &forgotten, "--yes"]).ok();
     laptop.remem(&["sync"]).ok();
+    peer.remem(&["sync"]).ok();
     team.stop();
     ["db-wal", "db-shm"]
         .iter()
@@ -161,8 +174,10 @@ fn after_a_restore_laptops_bring_back_what_was_lost() {
     let new = agent.capture("Saved after the restore");
     laptop.remem(&["sync"]).ok();
     assert_eq!(laptop.search("restore"), [new]);
+    peer.remem(&["sync", "--full"]).ok();
     laptop.remem(&["sync", "--full"]).ok();
-    assert_eq!(ids(&agent.search("backup")), [lost]);
+    assert_has(&agent.search("backup"), &[&lost, "by writer"]);
+    assert!(ids(&agent.search("withdrawn")).is_empty() && peer.search("withdrawn").is_empty());
 }
 
 #[test]
@@ -184,6 +199,7 @@ fn unsafe_or_broken_settings_are_refused_without_showing_the_password() {
         .fails(2, "https://");
     machine.remem(&["serve", "--listen", "nonsense"]).fails(1, "HOST:PORT");
     machine.remem(&["team", "invite", "acme", "lead"]).fails(2, "no workspace");
+    machine.remem(&["serve", "--database-url", "postgres:///x?sslrootcert=ca.pem"]).fails(2, "SSL_CERT_FILE");
     machine.remem(&["team", "create", "../x"]).fails(2, "cannot name");
     for (url, code) in
         [("mysql://u:hunter2@db/x".to_owned(), 2), (format!("postgres://u:hunter2@127.0.0.1:{}/x", free_port()), 1)]

@@ -77,7 +77,9 @@ fn workspaces_are_sealed(team: &mut Team) {
             .unwrap()
     };
     let forged = json!({ "memory": { "id": id, "text": "Overwritten", "author": "lead", "pinned": true, "updated_at": "2999-01-01" } });
-    assert_eq!(api("push", json!({ "project": "shop", "changes": [{ "change": forged, "restated": true }] })), "[]");
+    assert_eq!(api("push", json!({ "project": "shop", "changes": [forged] })), "[]");
+    let flood = vec![json!({ "forgotten": id }); 4001];
+    assert_has(&api("push", json!({ "project": "shop", "changes": flood })), &["at most 4000"]);
     let pulled = api("pull", json!({ "project": "shop", "after": 0 }));
     assert!(
         pulled.contains(r#""author":"ci""#) && !pulled.contains("osprey") && !pulled.contains("pinned"),
