@@ -41,7 +41,7 @@ pub fn listen(port: u16) -> Result<TcpListener> {
     match TcpListener::bind(("127.0.0.1", port)) {
         Err(error) if error.kind() == io::ErrorKind::AddrInUse => {
             bail!(
-                "port {port} is in use. If that is remem, `remem app --print-url` gives its link; otherwise choose another with --port"
+                "port {port} is in use. If that is remem, `remem app --port {port} --print-url` gives its link; otherwise choose another with --port"
             )
         }
         listener => listener.with_context(|| format!("cannot listen on port {port}; choose another with --port")),

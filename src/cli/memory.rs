@@ -33,7 +33,14 @@ use crate::{
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Save a memory; a TEXT of - is read from standard input
-    Save(Capture),
+    #[group(skip)]
+    Save {
+        #[command(flatten)]
+        request: Capture,
+        /// Taken only to explain the mistake. Joined to the text, the rest of an option's value would end up in it.
+        #[arg(hide = true)]
+        words: Vec<String>,
+    },
     /// Search memories and past sessions
     #[group(skip)]
     Search {
@@ -90,7 +97,13 @@ impl Command {
             out.show(&remem.govern(caller, &Govern { action, ids: records.ids.clone(), confirm })?)
         };
         match self {
-            Self::Save(request) => {
+            Self::Save { words, .. } if !words.is_empty() => {
+                refuse!(
+                    "unexpected {:?}; put the text in quotes, and repeat an option for each of its values",
+                    words[0]
+                )
+            }
+            Self::Save { request, .. } => {
                 out.show(&remem.capture(caller, &Capture { text: typed_or_piped(request.text)?, ..request })?)
             }
             Self::Search { words, mut request, explain } => {

@@ -145,10 +145,10 @@ impl Command {
 }
 
 fn sync_now(context: &Context, manner: Manner) -> Result<()> {
-    let (synced, refused) = memories::sync(&context.open()?.store, manner)?;
+    let (synced, problems) = memories::sync(&context.open()?.store, manner)?;
     context.out.list(&synced, "No project is shared with this team. In one, run `remem share`.")?;
-    if !refused.is_empty() {
-        bail!("{}", refused.join("\n"));
+    if !problems.is_empty() {
+        bail!("{}", problems.join("\n"));
     }
     Ok(())
 }

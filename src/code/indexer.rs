@@ -30,6 +30,7 @@ pub struct Refreshed {
     pub read: usize,
     /// How many are not in the index yet, because time ran out.
     pub missing: usize,
+    #[serde(skip)]
     pub uncommitted: bool,
     pub unchanged: bool,
     pub pruned: usize,

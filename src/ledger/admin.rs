@@ -164,7 +164,11 @@ impl Task {
                 let (workspace, name) = who.find(db)?;
                 let before = workspace.member(db, &name)?.role;
                 workspace.admit(db, &Member { name: name.clone(), role: *role })?;
-                let next = if before == Role::Reader && *role > before { " To write, they sign in again." } else { "" };
+                let next = if before == Role::Reader && *role > before {
+                    " If they signed in as a reader, they must sign in again to write."
+                } else {
+                    ""
+                };
                 format!("{name} is now {role} in {}.{next}", workspace.name)
             }
             Self::Remove(who) => {
@@ -221,7 +225,7 @@ fn drop_project(db: &mut Db, workspace: &str, name: &str, is_confirmed: bool) ->
     Code { workspace, project }.remove(db, None)?;
     workspace.begin_edition(db)?;
     workspace.log(db, OPERATOR, [("drop", project.as_str())])?;
-    Ok(format!("Dropped {project}. A member who still shares it starts it again, until they run `remem unshare`."))
+    Ok(format!("Dropped {project}. Members' machines stop sharing it, and keep their copies."))
 }
 
 fn drop_invitations(db: &mut Db, to: &Workspace, name: &str) -> Result<usize> {

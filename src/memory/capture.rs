@@ -122,8 +122,10 @@ pub fn hand_over(writer: &Writer, old: &str, successor: &str) -> Result<()> {
 /// Of two memories with one topic, the later is current, whichever arrives first. The caller stores `memory`.
 pub fn settle_topic(writer: &mut Writer, memory: &mut Record) -> Result<()> {
     if memory.status == Status::Current {
-        match with_topic_of(writer, memory)?.into_iter().find(|other| other.updated_at > memory.updated_at) {
+        let is_later = |other: &Record| other.key != memory.key && other.changed_at() > memory.changed_at();
+        match with_topic_of(writer, memory)?.into_iter().find(is_later) {
             Some(later) => {
+                memory.restated_at = Some(later.changed_at());
                 (memory.status, memory.superseded_by, memory.pinned) = (Status::Superseded, Some(later.id), false)
             }
             None => drop(make_current(writer, memory, Vec::new())?),

@@ -115,12 +115,12 @@ impl Diagnosis {
                 format!("run `{} sync`", own_command()),
             );
         }
-        if let Some(first) = last.refused.first() {
+        if let Some(first) = last.notices.into_iter().chain(outbox::refusals(&remem.store, 1)?).next() {
             self.add(
                 "team",
                 Verdict::Problem,
                 first,
-                format!("run `{} sync`, which lists all that was turned down", own_command()),
+                format!("run `{} sync`, which tries again and lists them all", own_command()),
             );
         }
         for share in shares {

@@ -21,18 +21,17 @@ impl Display for Proposal {
             Some(others) if others.is_empty() => writeln!(out, "Project: {}, new to the team", self.name),
             Some(others) => writeln!(
                 out,
-                "Project: {}, new to the team. To join one of {}, give its name.",
+                "Project: {}, new to the team. To join an existing one, give its name: {}.",
                 self.name,
                 others.join(", ")
             ),
         }?;
         if let Some(memories) = &self.memories {
             let verb = if self.may_write { "Uploads" } else { "You may only read. Once you may write, it uploads" };
-            writeln!(
-                out,
-                "{verb} {}, history included, and each later one in this project:",
-                count(memories.len(), "memory")
-            )?;
+            match count(memories.len(), "memory") {
+                _ if memories.is_empty() => writeln!(out, "{verb} each memory that you save in this project."),
+                some => writeln!(out, "{verb} {some}, history included, and each later one in this project:"),
+            }?;
             for memory in memories.iter().rev().take(most).map(|memory| &memory.record) {
                 let status =
                     if memory.status == Status::Current { String::new() } else { format!(" [{}]", memory.status) };
@@ -60,12 +59,12 @@ impl Display for Proposal {
 
 impl Display for Synced {
     fn fmt(&self, out: &mut Formatter) -> fmt::Result {
-        match self.sent + self.received {
+        match self.sent + self.received + self.waiting {
             0 => write!(out, "{}: up to date", self.project),
             _ => write!(out, "{}: sent {}, received {}", self.project, self.sent, self.received),
         }?;
-        let rest =
-            [(self.forgotten, "forgotten by the team"), (self.waiting, "kept here, since this sign-in may only read")];
+        let waiting = if self.may_write { "not sent" } else { "kept here, since this sign-in may only read" };
+        let rest = [(self.forgotten, "forgotten by the team"), (self.waiting, waiting)];
         rest.iter()
             .filter(|(number, _)| *number > 0)
             .try_for_each(|(number, what)| write!(out, "; {number} {what}"))?;
@@ -77,9 +76,11 @@ impl Display for Publication {
     fn fmt(&self, out: &mut Formatter) -> fmt::Result {
         match self {
             Self::Unchanged => writeln!(out, "The team has this commit already; nothing was sent."),
-            Self::Behind { commit } => {
-                writeln!(out, "Not published: the team has the newer commit {:.12}.", one_line(commit, 64))
-            }
+            Self::Behind { commit } => writeln!(
+                out,
+                "Not published: the team has the newer commit {:.12}. If that was taken back, your next commit replaces it; the server's operator can erase it with `remem team unpublish`.",
+                one_line(commit, 64)
+            ),
             Self::Diverged { commit } => writeln!(
                 out,
                 "Not published: this branch lacks the team's commit {:.12}. Pull it, or push the branch first.",

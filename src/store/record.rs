@@ -63,9 +63,13 @@ impl Kind {
     }
 
     pub fn parse(name: &str) -> Result<Self, String> {
-        name.trim()
-            .parse()
-            .map_err(|_| format!("unknown kind {:?}; use one of {}", clip(name, 40), Self::VARIANTS.join(", ")))
+        name.trim().parse().map_err(|_| {
+            format!(
+                "unknown kind {:?}; use one of {}, or in a search message or summary",
+                clip(name, 40),
+                Self::MEMORIES.join(", ")
+            )
+        })
     }
 }
 
@@ -222,6 +226,11 @@ impl Record {
 
     pub fn has_the_status_of(&self, other: &Self) -> bool {
         (self.status, &self.superseded_by) == (other.status, &other.superseded_by)
+    }
+
+    /// When its words or its status last changed.
+    pub fn changed_at(&self) -> Time {
+        self.updated_at.max(self.restated_at.unwrap_or_default())
     }
 
     /// The title, or else the text.

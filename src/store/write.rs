@@ -32,7 +32,7 @@ impl Writer<'_> {
     /// Also dates a change of status, unless it comes with a date.
     pub fn update(&mut self, old: &Record, new: &Record) -> Result<()> {
         if !new.has_the_status_of(old) && new.restated_at <= old.restated_at && !self.is_replaying {
-            let restated_at = Some(old.restated_at.unwrap_or_default().next());
+            let restated_at = Some(old.changed_at().next());
             return self.update(old, &Record { restated_at, ..new.clone() });
         }
         if (old.project, &old.text, &old.title, &old.topic) != (new.project, &new.text, &new.title, &new.topic) {

@@ -1,5 +1,7 @@
 //! Sending the outbox and receiving teammates' changes. Either can be cut off anywhere and repeated.
 
+use std::collections::HashMap;
+
 use anyhow::{Context, Result};
 use serde::Serialize;
 
@@ -15,12 +17,13 @@ use crate::{
     text::{one_line, redact::redact, time::Time},
 };
 
-const MOST_REFUSALS: usize = 50;
+const MOST_NOTICES: usize = 50;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Manner {
-    /// Nobody is watching, so refusals are kept for later.
+    /// Nobody is watching, so notices are kept for later.
     Quiet,
+    /// What was turned down is tried again.
     Asked,
     /// Asked, and all is sent and received again.
     InFull,
@@ -32,41 +35,46 @@ pub struct Synced {
     pub sent: usize,
     pub received: usize,
     pub forgotten: usize,
-    /// Changes that stay here, because this sign-in may only read.
+    /// Changes that stay here, because they were turned down or this sign-in may only read.
     pub waiting: usize,
+    pub may_write: bool,
 }
 
-/// Syncs every project that is shared with the present team. Also returns the refusals that the user has yet to see.
+/// Syncs every project that is shared with the present team. Also returns what the user must be told.
 pub fn sync(store: &Store, manner: Manner) -> Result<(Vec<Synced>, Vec<String>)> {
     let _alone = Lock::wait(&store.home().lock("sync"))?;
     let mut last = LastSync { tried_at: Time::now(), newest: outbox::newest(store)?, ..LastSync::load(store.home()) };
     let outcome = Client::connect(store.home()).and_then(|mut client| {
         last.save(store.home())?;
+        if manner != Manner::Quiet {
+            store.write(|writer| outbox::retry(writer))?;
+        }
         let team = client.login.team();
         let shares = Share::all(store)?.into_iter().filter(|share| share.team == team);
         let exchange = |share| {
-            Exchange { store, client: &mut client, share, refused: &mut last.refused }.run(manner == Manner::InFull)
+            Exchange { store, client: &mut client, share, notices: &mut last.notices }.run(manner == Manner::InFull)
         };
-        shares.map(exchange).collect::<Result<Vec<_>>>()
+        shares.map(exchange).filter_map(Result::transpose).collect::<Result<Vec<_>>>()
     });
     last.problem = outcome.as_ref().err().map(|error| one_line(&redact(&format!("{error:#}")), 400));
     last.synced_at = outcome.is_ok().then(Time::now).or(last.synced_at);
-    last.refused.truncate(MOST_REFUSALS);
-    let refused =
-        if manner != Manner::Quiet && outcome.is_ok() { std::mem::take(&mut last.refused) } else { Vec::new() };
+    last.notices.truncate(MOST_NOTICES);
+    let is_seen = manner != Manner::Quiet && outcome.is_ok();
+    let notices = if is_seen { std::mem::take(&mut last.notices) } else { Vec::new() };
     last.save(store.home())?;
-    Ok((outcome?, refused))
+    Ok((outcome?, [notices, outbox::refusals(store, MOST_NOTICES)?].concat()))
 }
 
 struct Exchange<'a> {
     store: &'a Store,
     client: &'a mut Client,
     share: Share,
-    refused: &'a mut Vec<String>,
+    notices: &'a mut Vec<String>,
 }
 
 impl Exchange<'_> {
-    fn run(mut self, in_full: bool) -> Result<Synced> {
+    /// `None` if the team has dropped the project.
+    fn run(mut self, in_full: bool) -> Result<Option<Synced>> {
         let (identity, mut synced) =
             (self.client.login.identity.clone(), Synced { project: self.share.name.clone(), ..Synced::default() });
         if in_full {
@@ -79,19 +87,28 @@ impl Exchange<'_> {
             })?;
         }
         let may_write = identity.member.may_write();
-        if may_write && !identity.projects.contains(&self.share.name) {
+        let is_missing = !identity.projects.contains(&self.share.name);
+        // What an operator has erased must not come back by itself.
+        if is_missing && self.share.cursor > 0 {
+            self.store.write(|writer| self.share.end(writer))?;
+            let name = &self.share.name;
+            self.notices.push(format!(
+                "the team no longer has {name}, so sharing it has stopped; `remem share` uploads it anew"
+            ));
+            return Ok(None);
+        } else if is_missing && may_write {
             self.client.call(&Push { project: self.share.name.clone(), changes: Vec::new() })?;
         }
         let mut exchange = || {
             while may_write && self.send(&mut synced)? {}
             while self.receive(&mut synced)? {}
-            // What was received may show that the team has missed a forget.
+            // What was received may show that the team lacks something.
             while may_write && self.send(&mut synced)? {}
             anyhow::Ok(())
         };
         let outcome = exchange();
         self.store.scrub().and(outcome)?;
-        Ok(Synced { waiting: if may_write { 0 } else { outbox::count(self.store, self.share.project)? }, ..synced })
+        Ok(Some(Synced { waiting: outbox::count(self.store, self.share.project)?, may_write, ..synced }))
     }
 
     /// Changes the store and the share together, unless the user has just stopped sharing.
@@ -107,21 +124,22 @@ impl Exchange<'_> {
 
     /// One batch. False if there was none.
     fn send(&mut self, synced: &mut Synced) -> Result<bool> {
-        let (mut taken, mut changes, mut bytes) = (Vec::new(), Vec::new(), 0);
+        let (mut taken, mut changes, mut bytes, mut reasons) = (Vec::new(), Vec::new(), 0, HashMap::new());
         self.store.read(|| {
             for waiting in Waiting::first(self.store, Some(self.share.project), BATCH_CHANGES)? {
                 let change = waiting.change(self.store)?;
-                match serde_json::to_vec(&change)?.len() {
-                    // It must not hold up all that is behind it.
-                    size if size > MAX_BODY_BYTES - 2 * BATCH_BYTES => {
-                        self.refused.push(format!("#{} is too large with its history; save it anew", waiting.id))
-                    }
-                    size => {
-                        bytes += size;
-                        changes.push(change);
-                    }
+                let (size, is_forget) = (serde_json::to_vec(&change)?.len(), matches!(change, Change::Forgotten(_)));
+                // It must not hold up all that is behind it.
+                if size > MAX_BODY_BYTES - 2 * BATCH_BYTES {
+                    reasons.insert(
+                        waiting.id.clone(),
+                        "it is too large with its history; save it anew, and forget this one".into(),
+                    );
+                } else {
+                    bytes += size;
+                    changes.push(change);
                 }
-                taken.push(waiting);
+                taken.push((waiting, is_forget));
                 if bytes > BATCH_BYTES {
                     break;
                 }
@@ -131,24 +149,28 @@ impl Exchange<'_> {
         if taken.is_empty() {
             return Ok(false);
         }
-        let forgets: Vec<_> = changes
-            .iter()
-            .filter(|change| matches!(change, Change::Forgotten(_)))
-            .map(|change| change.key(""))
-            .collect();
-        let (sent, refusals) = (changes.len(), self.client.call(&Push { project: self.share.name.clone(), changes })?);
-        synced.sent += sent.saturating_sub(refusals.len());
-        self.refused.extend(
-            refusals.iter().map(|Refusal { id, reason }| one_line(&format!("#{id} was not taken: {reason}"), 400)),
-        );
-        self.write(|writer, share| {
-            // The team's copy stands, and is received again.
-            for refusal in refusals.iter().filter(|refusal| forgets.contains(&refusal.id)) {
-                writer.run("DELETE FROM tombstones WHERE id = ?", [&refusal.id])?;
-                share.cursor = 0;
+        let refusals = self.client.call(&Push { project: self.share.name.clone(), changes })?;
+        reasons.extend(refusals.into_iter().map(|Refusal { id, reason }| (id, reason)));
+        let notices = self.write(|writer, share| {
+            let mut notices = Vec::new();
+            for (waiting, is_forget) in &taken {
+                let refusal = reasons.get(&waiting.id).map(|reason| format!("#{} was not taken: {reason}", waiting.id));
+                match refusal.map(|refusal| one_line(&refusal, 400)) {
+                    None => waiting.clear(writer).map(|()| synced.sent += 1)?,
+                    // The team's copy stands, and is received again.
+                    Some(refusal) if *is_forget => {
+                        writer.run("DELETE FROM tombstones WHERE id = ?", [&waiting.id])?;
+                        share.cursor = 0;
+                        notices.push(refusal);
+                        waiting.clear(writer)?;
+                    }
+                    Some(refusal) => waiting.hold(writer, &refusal)?,
+                }
             }
-            taken.iter().try_for_each(|waiting| waiting.clear(writer)).map(|()| true)
-        })
+            Ok(notices)
+        })?;
+        self.notices.extend(notices);
+        Ok(true)
     }
 
     /// One page. False if there was none.
@@ -165,12 +187,16 @@ impl Exchange<'_> {
                 Change::Workstream(_) => {}
                 Change::Memory(state) => match change::checked(*state) {
                     Ok(state) => changes.push(Change::Memory(state.into())),
-                    Err(error) => self.refused.push(format!("a teammate's memory was skipped: {error}")),
+                    Err(error) => self.notices.push(format!("a teammate's memory was skipped: {error}")),
                 },
                 change => changes.push(change),
             }
         }
         let applied = self.write(|writer, share| {
+            // The project was dropped and begun anew since the last sync, so the team lacks what is only here.
+            if share.cursor > 0 && changes.iter().any(|change| matches!(change, Change::Project)) {
+                share.start_over(writer)?;
+            }
             share.cursor = page.cursor;
             change::apply(writer, share, changes)
         })?;

@@ -36,8 +36,8 @@ pub struct LastSync {
     newest: i64,
     pub synced_at: Option<Time>,
     pub problem: Option<String>,
-    /// Why changes were turned down, until the user has been shown.
-    pub refused: Vec<String>,
+    /// What the user has yet to be told.
+    pub notices: Vec<String>,
 }
 
 impl LastSync {

@@ -9,11 +9,7 @@ use super::{
     protocol::Refusal,
 };
 use crate::{
-    memory::{
-        capture::{make_current, settle_topic},
-        govern::Action,
-        revision::Revision,
-    },
+    memory::{capture::settle_topic, govern::Action, revision::Revision},
     refuse,
     store::{
         Writer,
@@ -53,7 +49,7 @@ impl Acceptance<'_> {
             (Change::Memory(_), Some(stored)) if stored.project != self.project => {
                 let name = Share::of(writer, stored.project)?.unwrap_or_default().name;
                 refuse!(
-                    "the team has it in {name}. Share under that name, or have the server's operator drop {name} and then run `remem sync --full`"
+                    "the team has it in {name}. Share under that name, or forget it, which erases it there. If the whole of {name} is a mistake, the server's operator can drop {name}"
                 )
             }
             (Change::Memory(state), Some(stored)) => revise(writer, self.member, &stored, checked(*state)?),
@@ -84,18 +80,24 @@ fn revise(writer: &mut Writer, member: &Member, stored: &Record, mut state: Entr
     };
     let before = shared_state(writer, stored)?;
     let merged = merge(before.clone(), &state);
-    let Record { status, superseded_by, topic, id, .. } = merged.record.clone();
     change::update(writer, stored, &before, merged)?;
-    // Two members may each have replaced the other's choice, and then the one who speaks last is right.
-    let successor = superseded_by.map(|successor| Record::with_id(writer, &successor)).transpose()?.flatten();
-    let rising = match successor {
-        _ if status == Status::Current && (stored.status != status || stored.topic != topic) => {
-            Record::with_id(writer, &id)?
+    settle(writer, stored, Record::named(writer, &stored.id)?)
+}
+
+/// Two members may each have replaced the other's choice. Then the later one holds, whichever arrives first.
+fn settle(writer: &mut Writer, before: &Record, memory: Record) -> Result<()> {
+    let successor = memory.superseded_by.as_ref().map(|id| Record::with_id(writer, id)).transpose()?.flatten();
+    let (old, restated_at) = match successor.filter(|other| other.superseded_by.as_ref() == Some(&memory.id)) {
+        Some(other) if memory.restated_at < other.restated_at => (memory, other.restated_at),
+        Some(other) => (other, memory.restated_at),
+        None if memory.status == Status::Current
+            && (before.status, &before.topic) != (memory.status, &memory.topic) =>
+        {
+            (memory.clone(), memory.restated_at)
         }
-        successor => successor.filter(|successor| successor.superseded_by.as_ref() == Some(&id)),
+        None => return Ok(()),
     };
-    let Some(old) = rising else { return Ok(()) };
-    let mut new = old.clone();
-    make_current(writer, &mut new, Vec::new())?;
+    let mut new = Record { status: Status::Current, superseded_by: None, restated_at, ..old.clone() };
+    settle_topic(writer, &mut new)?;
     writer.update(&old, &new)
 }

@@ -19,7 +19,8 @@ pub struct Waiting {
 impl Waiting {
     /// Oldest first. Without a project, those of all.
     pub fn first(db: &Connection, project: Option<Scope>, most: usize) -> Result<Vec<Self>> {
-        let sql = "SELECT number, id, project, restated, edited FROM outbox WHERE ?1 IS NULL OR project = ?1 ORDER BY number LIMIT ?2";
+        let sql = "SELECT number, id, project, restated, edited FROM outbox \
+            WHERE (?1 IS NULL OR project = ?1) AND refusal IS NULL ORDER BY number LIMIT ?2";
         db.all(sql, (project, i64::try_from(most).unwrap_or(i64::MAX)), |row| {
             let (number, id, project, restated, edited) = row.try_into()?;
             Ok(Self { number, id, project, restated, edited })
@@ -37,6 +38,19 @@ impl Waiting {
     pub fn clear(&self, writer: &Writer) -> Result<()> {
         writer.run("DELETE FROM outbox WHERE number = ?", [self.number]).map(drop)
     }
+
+    /// It is not sent again until it changes, or [`retry`] is called.
+    pub fn hold(&self, writer: &Writer, refusal: &str) -> Result<()> {
+        writer.run("UPDATE outbox SET refusal = ? WHERE number = ?", (refusal, self.number)).map(drop)
+    }
+}
+
+pub fn refusals(db: &Connection, most: usize) -> Result<Vec<String>> {
+    db.column("SELECT refusal FROM outbox WHERE refusal IS NOT NULL ORDER BY number LIMIT ?", [most as i64])
+}
+
+pub fn retry(writer: &Writer) -> Result<()> {
+    writer.run("UPDATE outbox SET refusal = NULL WHERE refusal IS NOT NULL", []).map(drop)
 }
 
 pub fn count(db: &Connection, project: Scope) -> Result<usize> {

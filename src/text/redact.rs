@@ -157,7 +157,7 @@ fn redact_leaving(text: &str, remains: Remains) -> Cow<'_, str> {
     text
 }
 
-/// Drops `<private>` spans, nested ones too. One that is never closed runs to the end.
+/// Drops `<private>` spans, nested ones too. One that is never closed runs to the end, unless the tag is only quoted.
 fn without_private(text: &str, remains: Remains) -> String {
     let (lowered, mut kept, mut depth, mut from) = (text.to_ascii_lowercase(), String::new(), 0usize, 0);
     for (at, _) in lowered.match_indices('<') {
@@ -177,7 +177,13 @@ fn without_private(text: &str, remains: Remains) -> String {
             from = at + "</private>".len();
         }
     }
-    kept + if depth == 0 { &text[from..] } else { "" }
+    let is_quoted = |(at, _): (usize, &str)| {
+        let (before, after) = (&lowered[..from + at], &lowered[from + at + "<private".len()..]);
+        [">\"", ">'", ">`"].iter().any(|end| after.starts_with(end) && before.ends_with(&end[1..]))
+    };
+    let is_mention =
+        lowered[from..].starts_with("<private") && lowered[from..].match_indices("<private").all(is_quoted);
+    kept + if depth == 0 || is_mention { &text[from..] } else { "" }
 }
 
 fn apply(rule: usize, text: &str, remains: Remains) -> Option<String> {
@@ -355,6 +361,8 @@ mod tests {
         ("curl https://example.test \\\n -udeploy:@@", "s3cr3t"),
         ("keep <PRIVATE>a <private>b</private> @@</private> this", "diagnosis"),
         ("keep <private>never closed @@", "salary"),
+        ("keep <private>a <private>b</private> @@", "salary"),
+        ("the `<private>` tag: <private>@@", "salary"),
     ];
 
     #[test]
@@ -385,6 +393,7 @@ mod tests {
             "Set API_KEY=$API_KEY or password: ${DB_PASSWORD}; see postgres://user:<password>@host",
             "Use a bearer token: the task-scheduler-background-worker reads self.secret = config.secret",
             "CACHE_KEY=user_profile USE_AUTH=oauth2 TOKEN_TTL=3600s PWD=/Users/Alice/shop; see pypi-trusted-publishing",
+            "Call s.replace(\"<private>\", \"\") to strip the `<private>` tag",
             "Keys start with -----BEGIN PRIVATE KEY----- so accept PKCS8. Set-Cookie: SameSite=Lax is required; List<private Foo> too",
             "The password is plaintext there, the token is base64-encoded; login(password: SecretStr); password: hashedPassword",
             "Start mysql with docker run -p3306:3306",

@@ -53,6 +53,10 @@ pub fn read(source: Option<Source>, path: Option<&Path>, importer: &mut Importer
     };
     let is_folder = path.metadata().with_context(|| format!("cannot read {}", path.display()))?.is_dir();
     match source.unwrap_or(if is_folder || markdown::is_markdown(&path) { Source::Markdown } else { Source::Jsonl }) {
+        Source::Jsonl if path.extension().is_some_and(|extension| extension == "db") => refuse!(
+            "{} is a database. A backup is restored by copying it over memory.db; for claude-mem's, add --from claude-mem",
+            path.display()
+        ),
         Source::Jsonl => jsonl::read(
             BufReader::with_capacity(
                 1 << 16,

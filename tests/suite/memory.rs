@@ -42,6 +42,15 @@ fn a_topic_replaces_and_going_back_revives() {
 }
 
 #[test]
+fn common_slips_are_named() {
+    let sandbox = Sandbox::new();
+    sandbox.remem(&["save", "Money", "is", "cents"]).fails(2, "in quotes");
+    sandbox.remem(&["backup", "copy.db"]).ok();
+    sandbox.remem(&["import", "copy.db"]).fails(2, "is a database");
+    assert!(sandbox.export().is_empty());
+}
+
+#[test]
 fn one_sentence_under_two_topics_is_two_memories() {
     let sandbox = Sandbox::new();
     assert_ne!(sandbox.save(&["Use Redis", "--topic", "cache"]), sandbox.save(&["Use Redis", "--topic", "queue"]));

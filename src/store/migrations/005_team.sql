@@ -11,10 +11,12 @@ CREATE TABLE shares (
 );
 
 -- Shared memories that changed here, in order. `restated` is set if the status changed, and `edited` if the words did.
+-- One with a `refusal` was turned down, and waits for the user.
 CREATE TABLE outbox (
     number INTEGER PRIMARY KEY AUTOINCREMENT,
     id TEXT NOT NULL UNIQUE COLLATE NOCASE,
     project INTEGER NOT NULL,
     restated INTEGER NOT NULL,
-    edited INTEGER NOT NULL
+    edited INTEGER NOT NULL,
+    refusal TEXT
 );

@@ -1,5 +1,6 @@
 //! Sharing and syncing.
 
+use remem::system::{files::Lock, home::Home};
 use serde_json::json;
 
 use crate::support::{
@@ -12,6 +13,8 @@ on_both!(
     changes_travel_by_themselves,
     offline_edits_keep_both_revisions,
     a_relabel_undoes_no_edit,
+    the_later_choice_holds_whoever_syncs_last,
+    a_dropped_project_returns_only_when_someone_shares_it,
     what_changed_while_unshared_arrives_later,
     a_wrong_name_is_reported_and_can_be_mended,
     forgetting_reaches_every_copy,
@@ -27,6 +30,11 @@ pub fn sharing(team: &Team, name: &str, role: &str) -> Sandbox {
 
 fn sync(laptops: &[&Sandbox]) {
     laptops.iter().chain(laptops).for_each(|laptop| drop(laptop.remem(&["sync"]).ok()));
+}
+
+/// Until this is dropped, not even a job syncs.
+fn hold_sync(laptop: &Sandbox) -> Lock {
+    Lock::wait(&Home::at(laptop.data()).lock("sync")).unwrap()
 }
 
 fn only_what_was_shown_and_agreed_leaves_the_machine(team: &mut Team) {
@@ -149,6 +157,48 @@ fn a_relabel_undoes_no_edit(team: &mut Team) {
     assert_has(&peer.remem(&["search", "timeout"]).ok(), &["decision", "Timeout is 30 s"]);
 }
 
+fn the_later_choice_holds_whoever_syncs_last(team: &mut Team) {
+    let (writer, peer) = (sharing(team, "writer", "member"), sharing(team, "peer", "member"));
+    for (round, order) in [[&writer, &peer], [&peer, &writer]].into_iter().enumerate() {
+        let save = |laptop: &Sandbox, text: &str, topic: &str| {
+            laptop.save(&[&format!("{text} {topic}{round}"), "--topic", &format!("{topic}{round}")])
+        };
+        let [early, late] =
+            ["early", "late"].map(|topic| [save(&writer, "First", topic), save(&writer, "Second", topic)]);
+        sync(&order);
+        team.stop();
+        peer.remem(&["restore", &early[0]]).ok();
+        let [wins, loses] = ["early", "late"].map(|topic| save(&writer, "Third", topic));
+        peer.remem(&["restore", &late[0]]).ok();
+        let held = order.map(hold_sync);
+        team.resume();
+        for (lock, laptop) in held.into_iter().zip(order) {
+            drop(lock);
+            sync(&[laptop]);
+        }
+        sync(&order);
+        for laptop in order {
+            let current = ids(&laptop.remem(&["timeline"]).ok());
+            let is_current = [&wins, &late[0], &loses, &early[0], &early[1], &late[1]].map(|id| current.contains(id));
+            assert_eq!(is_current, [true, true, false, false, false, false], "round {round}");
+        }
+    }
+}
+
+fn a_dropped_project_returns_only_when_someone_shares_it(team: &mut Team) {
+    let (writer, peer) = (sharing(team, "writer", "member"), sharing(team, "peer", "member"));
+    let ours = writer.save(&["Prices are cents"]);
+    sync(&[&writer]);
+    let away = hold_sync(&writer);
+    team.admin(&["drop", "acme", "shop", "--yes"]).ok();
+    peer.remem(&["sync"]).fails(1, "the team no longer has shop");
+    assert!(team.sql("SELECT body FROM changes").is_empty());
+    peer.remem(&["share", "--yes"]).ok();
+    drop(away);
+    sync(&[&writer, &peer]);
+    assert_eq!(peer.search("prices"), [ours]);
+}
+
 fn what_changed_while_unshared_arrives_later(team: &mut Team) {
     let (writer, agent) = (sharing(team, "writer", "admin"), team.agent("acme", "ci", "write"));
     let [unsent, later] = ["Tidied away unsent", "Tidied away later"].map(|text| agent.capture(text));
@@ -177,13 +227,13 @@ fn a_wrong_name_is_reported_and_can_be_mended(team: &mut Team) {
     writer.remem(&["edit", &kept, "Prices are integer cents"]).ok();
     eventually("the job's refusal shows", || writer.remem(&["status"]).ok().contains("was not taken"));
     writer.remem(&["sync"]).fails(1, "the team has it in shpo");
-    assert!(!writer.remem(&["status"]).ok().contains("was not taken"));
+    assert_has(&writer.remem(&["status"]).ok(), &["was not taken", "1 change to send"]);
 
     team.admin(&["drop", "acme", "shpo"]).fails(2, "--yes");
     team.admin(&["drop", "acme", "shpo", "--yes"]).ok();
     assert_has(&agent.refusal("agent_search", json!({ "query": "prices", "project": "shpo" })), &["shop"]);
     eventually("no replica has it", || !team.machine.holds("Prices are"));
-    writer.remem(&["sync", "--full"]).ok();
+    assert_has(&writer.remem(&["sync"]).ok(), &["sent 1"]);
     assert_eq!(ids(&agent.search("integer")), [kept]);
 }
 
