@@ -1,6 +1,6 @@
 //! A short rule in AGENTS.md or CLAUDE.md, between marks, for hosts and teammates without the hooks.
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result};
 
 const START: &str = "<!-- remem:start -->";
 const END: &str = "<!-- remem:end -->";
@@ -24,10 +24,9 @@ pub fn remove(text: &str) -> Result<String> {
         .map_or(text.to_owned(), |(before, after)| format!("{before}{}", after.trim_start_matches(['\r', '\n']))))
 }
 
-fn split(text: &str) -> Result<Option<(&str, &str)>> {
+/// The user's text before and after the rule. A merge can leave several copies of it, which all go.
+fn split(text: &str) -> Result<Option<(&str, String)>> {
     let Some((before, rest)) = text.split_once(START) else { return Ok(None) };
-    match rest.split_once(END) {
-        Some((_, after)) => Ok(Some((before, after))),
-        None => bail!("it has {START} without {END}"),
-    }
+    let after = rest.split(START).map(|block| block.split_once(END).map(|(_, after)| after)).collect::<Option<_>>();
+    Ok(Some((before, after.with_context(|| format!("it has {START} without {END}"))?)))
 }

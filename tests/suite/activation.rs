@@ -96,6 +96,13 @@ fn the_rule_is_merged_once_and_leaves_the_rest() {
     assert!(!sandbox.shop.join("CLAUDE.md").exists());
     sandbox.remem(&["rule", "uninstall"]).ok();
     assert_eq!(read(&file), "# Mine\r\n\r\nBe kind.");
+
+    let block = "<!-- remem:start -->\nold\n<!-- remem:end -->\n";
+    write(&file, format!("<!-- remem:start -->\nMine\n{block}"));
+    sandbox.remem(&["rule", "install"]).fails(1, "without <!-- remem:end -->");
+    write(&file, format!("{block}Mine\n{block}"));
+    sandbox.remem(&["rule", "uninstall"]).ok();
+    assert_eq!(read(&file).trim(), "Mine");
 }
 
 #[test]
