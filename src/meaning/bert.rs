@@ -24,7 +24,6 @@ const SEPARATOR: u32 = 102;
 pub struct Bert {
     pub weights: Weights,
     tokenizer: Tokenizer,
-
     norm: Norm,
     layers: Vec<Layer>,
 }
@@ -40,7 +39,6 @@ impl Bert {
         let weights = Weights::open(&weights)?;
         Ok(Some(Self {
             tokenizer,
-
             norm: weights.norm("embeddings.LayerNorm")?,
             layers: (0..LAYERS)
                 .map(|number| Layer::load(&weights, &format!("encoder.layer.{number}")))
