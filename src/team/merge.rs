@@ -81,7 +81,7 @@ mod tests {
                     _ => *copy = merge(server.clone(), copy),
                 }
             }
-            let server = machines.iter().fold(server, |server, copy| merge(server, copy));
+            let server = machines.iter().fold(server, merge);
             prop_assert_eq!(texts(&server), written);
             for copy in &machines {
                 for again in [merge(server.clone(), copy), merge(server.clone(), &server)] {
