@@ -81,6 +81,7 @@ impl Remem {
     /// One thread reads and the other writes. `progress` hears how many of how many bytes are done.
     pub fn backfill(&self, hosts: &[Host], progress: impl Fn(u64, u64) + Send) -> Result<Backfilled> {
         let _alone = Lock::wait(&self.home().lock("backfill"))?;
+        self.store.widen_cache()?;
         let mut sources = Vec::new();
         for &host in hosts {
             sources.extend(discover::transcripts(host)?.into_iter().map(|path| Source { host, path, directory: None }));

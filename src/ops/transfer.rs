@@ -82,6 +82,7 @@ impl Remem {
             Some((_, ours)) => self.settle_for_writing(ours),
             None => self.project_for_import(caller, name, whereabouts),
         };
+        self.store.widen_cache()?;
         let mut importer = Importer::new(&self.store, &mut find_project);
         transfer::read(request.from, request.path.as_deref(), &mut importer)?;
         importer.finish()

@@ -79,6 +79,11 @@ impl Store {
         Ok(self.busy_timeout(self.patience)?)
     }
 
+    /// For a connection that is about to write much. Ids are random, so each batch visits most pages of their index.
+    pub fn widen_cache(&self) -> Result<()> {
+        Ok(self.pragma_update(None, "cache_size", -32 * 1024)?)
+    }
+
     /// Runs several queries against one state of the store.
     pub fn read<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
         let _snapshot = self.is_autocommit().then(|| self.unchecked_transaction()).transpose()?;

@@ -43,6 +43,7 @@ pub struct Synced {
 /// Syncs every project that is shared with the present team. Also returns what the user must be told.
 pub fn sync(store: &Store, manner: Manner) -> Result<(Vec<Synced>, Vec<String>)> {
     let _alone = Lock::wait(&store.home().lock("sync"))?;
+    store.widen_cache()?;
     let mut last = LastSync { tried_at: Time::now(), newest: outbox::newest(store)?, ..LastSync::load(store.home()) };
     let outcome = Client::connect(store.home()).and_then(|mut client| {
         last.save(store.home())?;
