@@ -21,7 +21,7 @@ use crate::support::{
 fn assert_refused(server: &Server, checksum: &str, cause: &str) {
     let sandbox = Sandbox::new();
     let old = Plugin::of_version(&sandbox, "1.0.0")
-        .released(&Server::of(fake_release("1.0.0")).url, &sha256(&fake_release("1.0.0")));
+        .released(&Server::of(fake_release("1.0.0")).url, &sha256(fake_release("1.0.0")));
     old.run(&["install"]).ok();
     Plugin::of_version(&sandbox, "2.0.0").released(&server.url, checksum).run(&["update"]).fails(1, cause);
     assert_eq!(
@@ -34,7 +34,7 @@ fn assert_refused(server: &Server, checksum: &str, cause: &str) {
 
 #[test]
 fn bad_servers_are_refused() {
-    let checksum = sha256(&fake_release("2.0.0"));
+    let checksum = sha256(fake_release("2.0.0"));
     let raw = |response: &'static [u8]| Server::start(move |_, stream| drop(stream.write_all(response)));
     let marking = Server::of(tarball(&[("remem", b"#!/bin/sh\n: >\"$HOME/ran\"\n"), ("remem-runtime", b"")]));
     assert_refused(&marking, &checksum, "checksum mismatch");
@@ -75,7 +75,7 @@ fn a_stalled_body_is_given_up_and_tried_again() {
     });
     let sandbox = Sandbox::new();
     assert_eq!(
-        Plugin::of_version(&sandbox, "2.0.0").released(&release.url, &sha256(&fake_release("2.0.0"))).runs(),
+        Plugin::of_version(&sandbox, "2.0.0").released(&release.url, &sha256(fake_release("2.0.0"))).runs(),
         "2.0.0"
     );
 }
@@ -104,7 +104,7 @@ fn bad_archives_are_refused() {
 #[test]
 fn the_manifest_decides_whether_any_request_is_made() {
     let sandbox = Sandbox::new();
-    let (plugin, good) = (Plugin::of_version(&sandbox, "2.0.0"), sha256(&fake_release("2.0.0")));
+    let (plugin, good) = (Plugin::of_version(&sandbox, "2.0.0"), sha256(fake_release("2.0.0")));
     let manifest = |state: &str, url: &str, assets| {
         json!({ "versions": { "2.0.0": { "state": state, "base_url": url, "assets": assets } } }).to_string()
     };
@@ -162,7 +162,7 @@ fn many_starts_download_once_and_a_failure_is_not_retried_by_each() {
     });
     assert_eq!(missing.requests().len(), 1);
 
-    let plugin = Plugin::of_version(&sandbox, "2.0.0").released(&release.url, &sha256(&fake_release("2.0.0")));
+    let plugin = Plugin::of_version(&sandbox, "2.0.0").released(&release.url, &sha256(fake_release("2.0.0")));
     at_once(10, |_| plugin.run(&["install"]).ok());
     assert_eq!((plugin.runs().as_str(), release.requests().len()), ("2.0.0", 1));
 }
@@ -177,7 +177,7 @@ fn a_full_disk_or_a_kill_at_any_moment_leaves_a_working_runtime() {
     };
     let sandbox = Sandbox::new();
     let [old, new] = ["1.0.0", "2.0.0"].map(|version| {
-        Plugin::of_version(&sandbox, version).released(&Server::of(padded(version)).url, &sha256(&padded(version)))
+        Plugin::of_version(&sandbox, version).released(&Server::of(padded(version)).url, &sha256(padded(version)))
     });
     old.run(&["install"]).ok();
     let mut cramped = sandbox.command("sh");

@@ -76,7 +76,8 @@ fn another_tools_database_need_not_fit_in_memory() {
 fn each_limit_takes_its_largest_input_and_refuses_the_next() {
     let sandbox = Sandbox::new();
     let (id, mut server) = (sandbox.save(&["Short"]), sandbox.mcp());
-    let limits: [(&str, usize, &dyn Fn(usize) -> serde_json::Value); 6] = [
+    type Arguments<'a> = &'a dyn Fn(usize) -> serde_json::Value;
+    let limits: [(&str, usize, Arguments); 6] = [
         ("agent_capture", 100_000, &|size| json!({ "text": "x".repeat(size) })),
         ("agent_search", 100_000, &|size| json!({ "query": "word ".repeat(size)[..size] })),
         ("agent_capture", 500, &|size| json!({ "text": "Titled", "title": "x".repeat(size) })),

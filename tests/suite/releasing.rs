@@ -47,7 +47,7 @@ fn a_packaged_and_pinned_release_serves_memory() {
     let dist = plugin.root.join("dist");
     release(&sandbox, &plugin, &["package", "--from", Path::new(REMEM).parent().unwrap().to_str().unwrap()]).ok();
     let archive = dist.join(format!("remem-{}.tar.gz", remem::launcher::platform()));
-    assert_has(&read(dist.join("SHA256SUMS")), &[&plugin::sha256(&std::fs::read(archive).unwrap())]);
+    assert_has(&read(dist.join("SHA256SUMS")), &[&plugin::sha256(std::fs::read(archive).unwrap())]);
 
     let server = Server::start(move |request, stream| {
         respond(stream, 200, "", &std::fs::read(dist.join(&request.path[1..])).unwrap())

@@ -65,7 +65,7 @@ fn a_bad_download_runs_nothing_and_is_not_retried_at_once() {
         (Server::of(marking), sha256(b"other"), "checksum mismatch"),
         (missing, sha256(b""), "404"),
         (downgrading, sha256(b""), "http"),
-        (Server::of(fake_release("0.0.1")), sha256(&fake_release("0.0.1")), "no working launcher"),
+        (Server::of(fake_release("0.0.1")), sha256(fake_release("0.0.1")), "no working launcher"),
     ] {
         let sandbox = Sandbox::new();
         let plugin = Plugin::new(&sandbox).released(&server.url, &checksum);

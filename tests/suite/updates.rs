@@ -8,7 +8,7 @@ use crate::support::{
 
 fn released<'a>(sandbox: &'a Sandbox, version: &str) -> Plugin<'a> {
     Plugin::of_version(sandbox, version)
-        .released(&Server::of(fake_release(version)).url, &sha256(&fake_release(version)))
+        .released(&Server::of(fake_release(version)).url, &sha256(fake_release(version)))
 }
 
 fn hooks_run(sandbox: &Sandbox) -> String {
