@@ -99,7 +99,7 @@ fn the_rule_is_merged_once_and_leaves_the_rest() {
 
     let block = "<!-- remem:start -->\nold\n<!-- remem:end -->\n";
     write(&file, format!("<!-- remem:start -->\nMine\n{block}"));
-    sandbox.remem(&["rule", "install"]).fails(1, "without <!-- remem:end -->");
+    sandbox.remem(&["rule", "install"]).fails(2, "without <!-- remem:end -->");
     write(&file, format!("{block}Mine\n{block}"));
     sandbox.remem(&["rule", "uninstall"]).ok();
     assert_eq!(read(&file).trim(), "Mine");
