@@ -32,7 +32,7 @@ impl CustomOp1 for Dense {
                 columns.as_mut_ptr(), tokens as isize, 1, false,
                 states.as_ptr(), 1, inputs as isize,
                 weight.as_ptr(), inputs as isize, 1,
-                0.0, 1.0, false, false, false, gemm::Parallelism::None,
+                0.0, 1.0, false, false, false, gemm::Parallelism::Rayon(rayon::current_num_threads()),
             )
         };
         let mut rows = Vec::with_capacity(columns.len());

@@ -10,10 +10,14 @@ mod rows;
 mod vectors;
 mod weights;
 
-use std::{sync::Mutex, thread};
+use std::{
+    sync::{LazyLock, Mutex},
+    thread,
+};
 
 use anyhow::Result;
 use candle_core::{Module, Tensor};
+use rayon::{ThreadPool, ThreadPoolBuilder};
 
 pub use self::vectors::{Similarities, Vector, Vectors};
 use self::{bert::Bert, dense::Dense, model::Model};
@@ -46,6 +50,17 @@ impl Embedder {
 
     pub fn embed(&self, text: &str) -> Result<Vector> {
         Ok(vectors::quantize(&self.0.encode(text, None)?.mean(0)?.to_vec1()?))
+    }
+
+    /// A short text mostly waits for the weights to come from memory, and two cores fetch them faster than one.
+    /// A query that finds the pair busy goes alone.
+    pub fn embed_query(&self, text: &str) -> Result<Vector> {
+        static PAIR: LazyLock<Mutex<Option<ThreadPool>>> =
+            LazyLock::new(|| ThreadPoolBuilder::new().num_threads(cores().min(2)).build().ok().into());
+        match PAIR.try_lock().as_deref() {
+            Ok(Some(pair)) => pair.install(|| self.embed(text)),
+            _ => self.embed(text),
+        }
     }
 }
 
@@ -80,7 +95,7 @@ impl Reranker {
     }
 }
 
-/// Splitting one short text across threads costs more than it gains, so texts are run side by side instead.
+/// Texts run faster side by side than each split across threads, which is what candle would do.
 ///
 /// # Safety
 /// No other thread may be running, since candle takes this setting from the environment.

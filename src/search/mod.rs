@@ -73,7 +73,7 @@ impl Search<'_> {
         let candidates = match meaning {
             None => candidates::gather(db, self, query, &scores, None)?,
             Some(Meaning { embedder, vectors, .. }) => {
-                let asked = embedder.embed(&query.text)?;
+                let asked = embedder.embed_query(&query.text)?;
                 candidates::gather(db, self, query, &scores, Some(&locked(vectors).compare(db, self.scopes, &asked)?))?
             }
         };
