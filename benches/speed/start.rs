@@ -27,7 +27,8 @@ pub fn run() {
     row("Spawn to `tools/list`", direct, Some(2.5), baseline);
     row("The same through shim and launcher", to_tool_list(&mut plugin.shim()), Some(7.0), baseline);
 
-    let mut server = sandbox.mcp();
+    // The installed copy, which is what hosts run. The kernel maps a file that was just linked in larger pieces.
+    let mut server = plugin.serve();
     let listed = server.request("tools/list", json!({}))["result"].to_string().len()
         + server.info["instructions"].as_str().unwrap().len();
     size_row("`tools/list` and instructions", listed as f64 / 1000.0, "KB", 5.0);
