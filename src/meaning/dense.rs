@@ -24,6 +24,7 @@ impl CustomOp1 for Dense {
         let states = &storage.as_slice::<f32>()?[layout.start_offset()..][..tokens * inputs];
         let (weight, mut columns) = (&self.weight[..outputs * inputs], vec![0.0; tokens * outputs]);
         // With a result that is laid out by columns, gemm reads the weights as they lie and repacks only the states.
+        // Rayon(0) means the threads of the caller's pool: two for a query, and otherwise one.
         // SAFETY: each of the three slices has just been cut to the size that its dimensions and strides cover.
         #[rustfmt::skip]
         unsafe {
@@ -32,7 +33,7 @@ impl CustomOp1 for Dense {
                 columns.as_mut_ptr(), tokens as isize, 1, false,
                 states.as_ptr(), 1, inputs as isize,
                 weight.as_ptr(), inputs as isize, 1,
-                0.0, 1.0, false, false, false, gemm::Parallelism::Rayon(rayon::current_num_threads()),
+                0.0, 1.0, false, false, false, gemm::Parallelism::Rayon(0),
             )
         };
         let mut rows = Vec::with_capacity(columns.len());

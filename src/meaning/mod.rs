@@ -95,10 +95,10 @@ impl Reranker {
     }
 }
 
-/// Texts run faster side by side than each split across threads, which is what candle would do.
+/// Texts run faster side by side than each split across threads, which is what candle and gemm would do.
 ///
 /// # Safety
-/// No other thread may be running, since candle takes this setting from the environment.
+/// No other thread may be running, since candle and rayon take this setting from the environment.
 pub unsafe fn keep_each_text_on_one_thread() {
     unsafe { std::env::set_var("RAYON_NUM_THREADS", "1") };
 }
